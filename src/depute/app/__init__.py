@@ -1,0 +1,1 @@
+"""`Workspace`, the one facade that every interface uses."""

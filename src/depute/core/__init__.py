@@ -1,0 +1,1 @@
+"""File formats, templates, checks and shared records. Nothing here does I/O."""

@@ -1,0 +1,176 @@
+"""Reads YAML as plain JSON values, and remembers the line of each.
+
+It builds from the parser's events, because a loader would turn `2027-01-02` into a date,
+accept an unquoted template as a map, and expand aliases without bound.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from depute.core.errors import Problem
+
+Path = tuple[str | int, ...]
+
+MAX_FILE_BYTES = 2_000_000
+MAX_NESTING = 40
+MAX_VALUES = 200_000  # with aliases expanded
+
+_WORDS: dict[str, Any] = {"": None, "~": None} | {
+    spelling: value
+    for word, value in (("null", None), ("true", True), ("false", False))
+    for spelling in (word, word.title(), word.upper())
+}
+# Digits after a leading zero stay text: they are a postcode or an order number.
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,18})(?P<real>(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?)")
+_UNQUOTED_TEMPLATE = re.compile(r"""(:|^\s*-)\s+([^"'#\n]*)\{[{%]""")
+_QUOTE_IT = 'A template must be in quotes here. Write it as "{{ … }}".'
+
+
+@dataclass
+class Document:
+    """A parsed file. `data` is None if it could not be read at all."""
+
+    file: str
+    data: Any = None
+    lines: dict[Path, int] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+    def problem(self, path: Sequence[str | int], message: str, **details: Any) -> Problem:
+        """A problem on the line of `path`, or of as much of it as the file has."""
+        found: Path = ()
+        for part in path:
+            if (*found, part) in self.lines:
+                found = (*found, part)
+        inside = path[1:] if path and path[0] == "nodes" else (None, *path)
+        node, name = (*inside, None, None)[:2]
+        line = self.lines.get(found, 1)
+        return Problem(message, self.file, line, node and str(node), name and str(name), **details)
+
+
+class _Unreadable(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def read_yaml(text: str, file: str) -> Document:
+    document = Document(file)
+    try:
+        if len(text) > MAX_FILE_BYTES:
+            raise _Unreadable(1, f"The file is over the limit of {MAX_FILE_BYTES:,} bytes.")
+        document.data = _Builder(document, YAML(typ="safe").parse(text)).build()
+    except _Unreadable as error:
+        document.problems.append(Problem(str(error), file, error.line))
+    except YAMLError as error:
+        document.problems.append(_syntax_problem(error, text, file))
+    return document
+
+
+def _syntax_problem(error: YAMLError, text: str, file: str) -> Problem:
+    if not isinstance(error, MarkedYAMLError) or error.problem_mark is None:
+        reason = str(error).splitlines()[0]
+        return Problem(f"This is not YAML text ({reason}). Save it as UTF-8.", file)
+    number = error.problem_mark.line
+    line = "".join(text.split("\n")[number : number + 1])
+    if "\t" in line[: len(line) - len(line.lstrip())]:
+        message = "This line is indented with a tab. YAML wants spaces."
+    elif _UNQUOTED_TEMPLATE.search(line):
+        message = _QUOTE_IT
+    else:
+        began = error.context_mark
+        context = f" {error.context} from line {began.line + 1}" if began else ""
+        message = (
+            f"This is not valid YAML: {error.problem}{context}. "
+            'Check the indentation, and put text that holds ": " in quotes.'
+        )
+    return Problem(message, file, number + 1)
+
+
+def _scalar(event: Any) -> Any:
+    text = event.value
+    if event.style:
+        return text
+    if text in _WORDS:
+        return _WORDS[text]
+    if number := _NUMBER.fullmatch(text):
+        return float(text) if number["real"] else int(text)
+    return text
+
+
+class _Builder:
+    def __init__(self, document: Document, stream: Iterator[Any]) -> None:
+        self.document = document
+        self.stream = stream
+        self.anchors: dict[str, tuple[Any, int]] = {}  # the value, and its size
+        self.size = 0
+
+    def build(self) -> Any:
+        values: list[Any] = []
+        for event in self.stream:
+            if isinstance(event, events.NodeEvent):
+                if values:
+                    self.refuse(event, 'A file holds one document. Remove the second "---" part.')
+                values.append(self.value(event, ()))
+        return values[0] if values and values[0] is not None else {}
+
+    def refuse(self, event: Any, message: str) -> None:
+        raise _Unreadable(event.start_mark.line + 1, message)
+
+    def value(self, event: Any, path: Path) -> Any:
+        self.document.lines.setdefault(path, event.start_mark.line + 1)
+        if isinstance(event, events.AliasEvent):
+            return self.alias(event)
+        if len(path) > MAX_NESTING:
+            self.refuse(event, f"Values are nested deeper than the limit of {MAX_NESTING}.")
+        if event.tag not in (None, "!"):
+            self.refuse(event, f'Tags such as "{event.tag}" are not read. Put the value in quotes.')
+        before = self.size
+        self.size += 1
+        if isinstance(event, events.ScalarEvent):
+            value = _scalar(event)
+        elif isinstance(event, events.SequenceStartEvent):
+            value = [self.value(item, (*path, n)) for n, item in enumerate(self.children())]
+        else:
+            value = self.mapping(path)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.size - before
+        return value
+
+    def alias(self, event: Any) -> Any:
+        if event.anchor not in self.anchors:
+            self.refuse(
+                event, f'No anchor is named "{event.anchor}". Quote text that starts with *.'
+            )
+        value, size = self.anchors[event.anchor]
+        self.size += size
+        if self.size > MAX_VALUES:
+            self.refuse(event, f"Aliases expand to over {MAX_VALUES:,} values, which is the limit.")
+        return value
+
+    def children(self) -> Iterator[Any]:
+        while not isinstance(event := next(self.stream), events.CollectionEndEvent):
+            yield event
+
+    def mapping(self, path: Path) -> Any:
+        found: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key in self.children():
+            if not isinstance(key, events.ScalarEvent):
+                self.refuse(key, _QUOTE_IT)
+            here = (*path, key.value)
+            line = key.start_mark.line + 1
+            first = self.document.lines.setdefault(here, line)
+            value = self.value(next(self.stream), here)
+            if key.value == "<<" and isinstance(value, dict):
+                merged |= value
+            elif key.value in found:
+                message = f'"{key.value}" is already set on line {first}. Keep one of them.'
+                self.document.problems.append(Problem(message, self.document.file, line))
+            else:
+                found[key.value] = value
+        return merged | found

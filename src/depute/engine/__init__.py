@@ -1,0 +1,1 @@
+"""Walks flows, replays journals, calls children and keeps the budget."""

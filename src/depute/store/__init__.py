@@ -1,0 +1,1 @@
+"""The database: journal, versions, conversations, tasks and keys."""
