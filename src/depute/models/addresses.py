@@ -1,0 +1,22 @@
+"""Facts about a model server's address."""
+
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+
+def host_of(url: str | None) -> str:
+    return urlsplit(url or "").hostname or ""
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def shown(url: str) -> str:
+    """The address without the parts that may hold a credential."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
