@@ -203,11 +203,10 @@ class ReplyReader:
         if call_id and call.id and call_id != call.id:
             earlier = next((c for c in self._calls if c.id == call_id), None)
             return None if function.name else earlier or call
-        if function.name and call.name:
-            whole = isinstance(parse("".join(call.arguments).encode()), dict)
-            if not call_id and (whole or not any(call.arguments)) and index is None:
-                return None
-            if whole and function.arguments:
+        if function.name and call.name:  # another call, or only the name said again
+            if isinstance(parse("".join(call.arguments).encode()), dict):
+                return None if function.arguments or function.name != call.name else call
+            if index is None and not call_id and not any(call.arguments):
                 return None
         return call
 

@@ -1,5 +1,6 @@
 """Writes the body of a Chat Completions request."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -51,7 +52,11 @@ class RequestWriter:
             body["temperature"] = request.temperature
         if request.max_tokens is not None:
             body[self._cap] = request.max_tokens
-        return _encode(body)
+        try:
+            return _encode(body)
+        except UnicodeEncodeError:  # half a character, which a tool can return
+            text = json.dumps(body["messages"], ensure_ascii=False)
+            return _encode({**body, "messages": msgspec.Raw(text.encode(errors="replace"))})
 
     def _messages(self, request: ModelRequest) -> list[dict[str, Any]]:
         messages = [{"role": "system", "content": request.system}] if request.system else []

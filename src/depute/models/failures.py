@@ -34,7 +34,7 @@ def refused(status: int, headers: Mapping[str, str], body: Any) -> ModelError:
     """The error for an HTTP reply. `status` is 200 for an error inside a good reply."""
     error = error_in(body)
     labels = f"{error.get('type')} {error.get('code')}"
-    said = str(error.get("message") or error.get("detail") or error or "no reason given")
+    said = said_in(body)
     if status == 200:
         status = _implied_status(error, labels)
         cause = f"It reported an error: {quote(said)}"
@@ -53,11 +53,17 @@ def error_in(body: Any) -> dict[str, Any]:
     if isinstance(body, list) and body:
         return error_in(body[0])
     if isinstance(body, dict):
-        inner = body.get("error")
+        inner = body.get("error") or body.get("Error")
         if isinstance(inner, dict):
             return inner
         return {"message": inner, **body} if inner else body
     return {"message": body} if body else {}
+
+
+def said_in(body: Any) -> str:
+    error = error_in(body)
+    said = error.get("message") or error.get("Message") or error.get("detail")
+    return str(said or error or "no reason given")
 
 
 def should_retry(headers: Mapping[str, str], otherwise: bool) -> bool:
@@ -91,12 +97,12 @@ def quote(text: str) -> str:
     """Cut between words: half of an echoed key would not be recognised and scrubbed."""
     text = " ".join(text.split())
     if len(text) > LONGEST_QUOTE:
-        text = text[:LONGEST_QUOTE].rpartition(" ")[0] + " …"
+        text = re.sub(r"[!#-~]*$", "", text[:LONGEST_QUOTE]) + "…"
     return f'"{text}"'
 
 
 def without_credentials(text: str, config: ModelConfig) -> str:
-    """Servers like to repeat the key that they refuse."""
+    """Servers like to repeat the key that they refuse, and SDKs the URL that they called."""
     url = urlsplit(config.base_url or "")
     secrets = [
         config.api_key or "",
@@ -108,7 +114,7 @@ def without_credentials(text: str, config: ModelConfig) -> str:
     for secret in secrets:
         if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, "***")
-    return text
+    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def _implied_status(error: dict[str, Any], labels: str) -> int:

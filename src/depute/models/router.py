@@ -122,11 +122,11 @@ class Models:
             async with entry.opening:
                 if not entry.opened:
                     # In a thread, because the imports behind these two take up to seconds.
-                    entry.pricing = await asyncio.to_thread(find_pricing, entry.config)
                     if entry.model is None:
                         entry.model = await asyncio.to_thread(
                             open_adapter, entry.config, self._folder
                         )
+                    entry.pricing = await asyncio.to_thread(find_pricing, entry.config)
                     entry.opened = True
         assert entry.model is not None
         return entry.model

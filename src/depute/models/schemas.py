@@ -1,5 +1,7 @@
 """Tool parameters in the form that providers accept."""
 
+import json
+from collections.abc import Iterator
 from typing import Any
 
 _MAPS = ("properties", "$defs", "definitions", "patternProperties")
@@ -8,22 +10,26 @@ _NESTED = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "al
 
 def tool_schema(parameters: dict[str, Any]) -> dict[str, Any]:
     """A copy in which each object has `properties` and each array `items`, as OpenAI demands."""
-    filled: dict[str, Any] = _filled({"type": "object", "properties": {}, **parameters})
-    return filled
-
-
-def _filled(schema: Any) -> Any:
-    if isinstance(schema, list):
-        return [_filled(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    schema = {key: _filled(value) if key in _NESTED else value for key, value in schema.items()}
-    for key in schema.keys() & _MAPS:
-        schema[key] = {name: _filled(value) for name, value in schema[key].items()}
-    kinds = schema.get("type", ())
-    if "object" in kinds and "properties" not in schema:
-        # Said outright, because some servers read empty `properties` as "no keys".
-        schema = {"properties": {}, "additionalProperties": True, **schema}
-    if "array" in kinds:
-        schema.setdefault("items", {})
+    schema = {"type": "object", "properties": {}, **json.loads(json.dumps(parameters))}
+    for each in subschemas(schema):
+        kinds = each.get("type", ())
+        if "object" in kinds and "properties" not in each:
+            each["properties"] = {}
+            # Said outright, because some servers read empty `properties` as "no keys".
+            each.setdefault("additionalProperties", True)
+        if "array" in kinds:
+            each.setdefault("items", {})
     return schema
+
+
+def subschemas(schema: Any) -> Iterator[dict[str, Any]]:
+    """The schema and each one inside it."""
+    if isinstance(schema, list):
+        for item in schema:
+            yield from subschemas(item)
+    elif isinstance(schema, dict):
+        yield schema
+        for key in _MAPS:
+            yield from subschemas(list(schema.get(key, {}).values()))
+        for key in _NESTED:
+            yield from subschemas(schema.get(key))
