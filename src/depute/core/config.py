@@ -11,6 +11,11 @@ from depute.core.shapes import Shape, format_problems, read_shape
 from depute.core.yamlfile import Document, Path, read_yaml
 
 CONFIG_FILE = "depute.yaml"
+CUSTOMARY_KEYS = {
+    "openai": "OPENAI_API_KEY",
+    "anthropic": "ANTHROPIC_API_KEY",
+    "google": "GEMINI_API_KEY",
+}
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
@@ -84,11 +89,19 @@ class Limits(Shape):
     """Running time. Time spent waiting for people is not counted."""
 
 
+class Notify(Shape):
+    """Where signed webhooks go."""
+
+    url: Url
+    secret: str = Field(min_length=1)
+
+
 class Config(Shape):
     format: Literal[1] = 1
     models: dict[str, ModelConfig] = Field(default_factory=dict)
     connections: dict[str, Connection] = Field(default_factory=dict)
     limits: Limits = Field(default_factory=Limits)
+    notify: Notify | None = None
 
 
 def read_config(text: str, environment: Mapping[str, str]) -> Config:
@@ -99,7 +112,14 @@ def read_config(text: str, environment: Mapping[str, str]) -> Config:
         problems = document.problems or [*problems, *_fallback_problems(config, document)]
     if problems:
         raise CheckFailed(f"{CONFIG_FILE} cannot be used:", problems)
-    return config
+    models = {name: _with_key(model, environment) for name, model in config.models.items()}
+    return config.model_copy(update={"models": models})
+
+
+def _with_key(model: ModelConfig, environment: Mapping[str, str]) -> ModelConfig:
+    """A provider's customary variable works from .env too, and is known as a secret."""
+    key = model.api_key or environment.get(CUSTOMARY_KEYS.get(model.provider, ""), "").strip()
+    return model.model_copy(update={"api_key": key or None})
 
 
 def _substitute(value: Any, path: Path, environment: Mapping[str, str], document: Document) -> Any:

@@ -101,7 +101,8 @@ def _keys_at(shape: type[BaseModel], location: Sequence[str | int]) -> list[str]
         inner = [model for info in fields for model in _models_in(info.annotation)]
         tagged = [m for m in models if part in _tags_of(m)]
         models = inner or tagged or models
-    return [info.alias or name for m in models for name, info in m.model_fields.items()]
+    keys = [info.alias or name for m in models for name, info in m.model_fields.items()]
+    return [key for key in keys if not key.startswith("$")]
 
 
 def _tags_of(model: type[BaseModel]) -> tuple[Any, ...]:

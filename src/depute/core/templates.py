@@ -1,0 +1,175 @@
+"""Templates: Jinja syntax over plain JSON, where a missing value is always an error."""
+
+import re
+from functools import lru_cache
+from typing import Annotated, Any
+
+from minijinja import Environment, TemplateError
+from pydantic import AfterValidator, Field
+
+from depute.core.errors import StepError, suggest
+from depute.core.values import Json, map_text, plain, to_json
+
+NAMES = ("ctx", "input", "message", "vars", "steps", "chain", "run", "payload")
+FUEL = 5_000_000  # enough to print tens of megabytes, and spent in well under a second
+
+_ONE_EXPRESSION = re.compile(r"\s*\{\{-?((?:(?!\{\{).)*?)-?\}\}\s*", re.S)
+_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.S)
+_MUTATORS = "pop|popitem|update|clear|setdefault"
+_METHODS = f"items|keys|values|get|copy|fromkeys|{_MUTATORS}"
+# The places where minijinja is more lenient than we are. Quoted text is matched to be skipped.
+_LENIENT = re.compile(
+    rf"""\[\s*["'](?P<index>{_METHODS})["']\s*\]|"[^"]*"|'[^']*'"""
+    rf"|\.(?P<mutator>{_MUTATORS})\s*\(|\.(?P<key>{_METHODS})\b(?!\s*\()"
+    r"|(?P<json>\|\s*tojson\b)|\|\s*(?P<filter>\w+)"
+)
+_KEY = "key__"
+# An expression hands its value to `_keep`. Printing is what makes a missing part raise.
+_KEEP = (
+    "{%% set _value = (%s) %%}{%% if _keep(_value) %%}{%% for part in [_value] recursive %%}"
+    "{%% if part is undefined %%}{{ part }}"
+    "{%% elif part is mapping %%}{{ loop(part|items|map('last')) }}"
+    "{%% elif part is iterable and part is not string and part is not none %%}{{ loop(part) }}"
+    "{%% endif %%}{%% endfor %%}{%% endif %%}"
+)
+
+
+class _Keyed(dict[str, Any]):
+    """Answers `order.key__items` with the key `items`, where `order.items` would be a method."""
+
+    def __missing__(self, name: str) -> Any:
+        if isinstance(name, str) and name.startswith(_KEY):
+            return self[name.removeprefix(_KEY)]
+        raise KeyError(name)
+
+
+def _keyed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return _Keyed({key: _keyed(item) for key, item in value.items()})
+    return [_keyed(item) for item in value] if isinstance(value, list) else value
+
+
+def _printed(value: Any) -> Any:
+    return to_json(value) if isinstance(value, dict | list) else NotImplemented
+
+
+def _tojson(value: Any, **_: Any) -> str:
+    if value is Ellipsis:
+        raise StepError("The value given to tojson is missing.")
+    return to_json(value)
+
+
+def _tighten(match: re.Match[str]) -> str:
+    if match["mutator"]:
+        raise ValueError(f"A template cannot change data, so it cannot call {match['mutator']}().")
+    if match["filter"] and not Environment().eval_expr("name is filter", name=match["filter"]):
+        raise ValueError(f'There is no filter named "{match["filter"]}". Check its spelling.')
+    if name := match["key"] or match["index"]:
+        return f".{_KEY}{name}"
+    return "|default(_missing)|tojson" if match["json"] else match[0]
+
+
+class _Compiled:
+    def __init__(self, source: str) -> None:
+        strict = _TAG.sub(lambda tag: _LENIENT.sub(_tighten, tag[0]), source)
+        self.keyed = _KEY in strict
+        self.engine = Environment(
+            undefined_behavior="strict",
+            fuel=FUEL,
+            keep_trailing_newline=True,
+            finalizer=_printed,
+            filters={"tojson": _tojson},
+            globals={"_missing": Ellipsis},
+        )
+        self.engine.remove_global("debug")
+        self.engine.add_template("text", strict)
+        single = _ONE_EXPRESSION.fullmatch(strict)
+        self.expression = single[1] if single and _closes_once(single[1]) else None
+        self.builds = bool(re.search(r"[\[{(]", self.expression or ""))
+        if self.expression:
+            self.engine.add_template("value", _KEEP % self.expression)
+
+    def text(self, names: Json) -> str:
+        return self.engine.render_template("text", **(_keyed(names) if self.keyed else names))
+
+    def value(self, names: Json) -> Any:
+        kept = []
+
+        def keep(value: Any) -> bool:
+            kept.append(value)
+            return value is None or (self.builds and isinstance(value, dict | list))
+
+        self.engine.render_template("value", _keep=keep, **(_keyed(names) if self.keyed else names))
+        return plain(kept[0])
+
+
+def _closes_once(inside: str) -> bool:
+    """Tells `{{ {"a": {"b": 1}} }}` from `{{ a }} and b }}`."""
+    return "}}" not in inside or inside.count("{") == inside.count("}")
+
+
+_compile = lru_cache(maxsize=20_000)(_Compiled)
+
+
+def render(source: str, names: Json, *, typed: bool = True) -> Any:
+    """The template's text or, when it is one `{{ … }}` and `typed`, that expression's value."""
+    if "{" not in source:
+        return source
+    compiled = _compile(source)
+    try:
+        return compiled.value(names) if typed and compiled.expression else compiled.text(names)
+    except TemplateError as error:
+        raise StepError(_explain(error, source)) from None
+    except (TypeError, ValueError, AttributeError, KeyError) as error:  # from a dict's own method
+        raise StepError(f"The template {_excerpt(source)} failed: {error}") from None
+
+
+def render_text(source: str, names: Json) -> str:
+    return str(render(source, names, typed=False))
+
+
+def render_all(value: Any, names: Json) -> Any:
+    return map_text(value, lambda source: render(source, names))
+
+
+def _explain(error: TemplateError, source: str) -> str:
+    if error.kind == "OutOfFuel":
+        return f"The template {_excerpt(source)} does more work than the limit allows."
+    detail = (error.detail or error.message).replace(_KEY, "")
+    if error.kind == "UndefinedError" and (name := re.match("`(.+)` is undefined", detail)):
+        return f'A template needs "{name[1]}", which has no value.'
+    return f"The template {_excerpt(source)} failed: {detail}."
+
+
+def _excerpt(source: str) -> str:
+    tag = _TAG.search(source)
+    return f'at "{(tag[0] if tag else source)[:60]}"'
+
+
+def check_template(source: str) -> str:
+    if "{" not in source:
+        return source
+    try:
+        engine = _compile(source).engine
+    except TemplateError as error:
+        raise ValueError(f"The template does not parse: {error.detail}.") from None
+    for name in sorted(engine.undeclared_variables_in_template("text")):
+        if name not in NAMES and name not in engine.globals and name not in ("loop", "caller"):
+            raise ValueError(f'Templates have no "{name}". {suggest(name, NAMES)}')
+    return source
+
+
+def check_expression(source: str) -> str:
+    """Text around a test would make it text, and any text counts as true."""
+    if "{" not in check_template(source) or not _compile(source).expression:
+        raise ValueError('Write the whole test inside one "{{ … }}".')
+    return source
+
+
+Template = Annotated[
+    str, AfterValidator(check_template), Field(json_schema_extra={"format": "template"})
+]
+Expression = Annotated[
+    str, AfterValidator(check_expression), Field(json_schema_extra={"format": "expression"})
+]
+Templated = Annotated[Any, AfterValidator(lambda value: map_text(value, check_template))]

@@ -1,0 +1,74 @@
+"""Plain JSON values: the only kind that templates, the journal and models are given."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+from pydantic_core import to_jsonable_python
+
+Json = dict[str, Any]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _unusual(value: Any) -> Any:
+    return to_jsonable_python(value, fallback=str)
+
+
+encode = msgspec.json.Encoder(enc_hook=_unusual).encode
+decode = msgspec.json.Decoder().decode
+
+
+def to_json(value: Any) -> str:
+    return encode(value).decode()
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)
+
+
+def plain(value: Any) -> Any:
+    """A copy made of JSON types alone. Half a Unicode pair cannot be stored, so it is replaced."""
+    try:
+        return decode(encode(value))
+    except UnicodeEncodeError:
+        text = json.dumps(value, ensure_ascii=False, default=_unusual)
+        return decode(encode(json.loads(_SURROGATE.sub("\ufffd", text))))
+
+
+def map_text(value: Any, change: Callable[[str], Any]) -> Any:
+    """A copy with `change` applied to every text in it."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: map_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_text(item, change) for item in value]
+    return value
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def nested_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(nested_deeper(item, levels - 1) for item in items)
+
+
+def digest(text: str, size: int = 16) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=size).hexdigest()
+
+
+def fingerprint(value: Any) -> str:
+    """The same for equal values, whatever the order of their keys."""
+    return digest(msgspec.json.encode(value, order="sorted").decode())
