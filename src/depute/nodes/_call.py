@@ -1,0 +1,158 @@
+"""The path of one tool call: mapping, approval, the call itself and its result."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from depute.core.chat import ToolSpec
+from depute.core.context import RunContext, TaskRequest
+from depute.core.errors import StepError
+from depute.core.mapping import Binding, Signature
+from depute.core.records import Step
+from depute.core.secrets import mask
+from depute.core.templates import render
+from depute.core.values import Json, as_text, digest, plain
+
+if TYPE_CHECKING:
+    from depute.nodes._tool import ToolNode
+
+DEFAULT_TIMEOUT = 60.0
+MAX_RESULT_CHARACTERS = 2_000_000
+
+
+@dataclass(slots=True)
+class Call:
+    run: RunContext
+    key: str
+    payload: Json
+    hidden: list[str]
+    outcome: Step  # for what a tool records beside its output
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same on every try of this step, and on no other step."""
+        return digest(f"{self.run.id}/{self.key}")
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    signature: Signature
+    call: Callable[[Call], Awaitable[Any]]  # raises StepError, or OutcomeUnknown if it may have run
+    effect: bool = False
+    outside: bool = True  # False if it is made of steps of its own, as a workflow is
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One tool with its mappings, ready to be shown to a model and called."""
+
+    node_id: str
+    tool: Tool
+    binding: Binding
+    node: "ToolNode | None" = None  # None for a tool that an agent has of itself
+
+    @classmethod
+    def of(cls, node: "ToolNode", tool: Tool) -> Self:
+        return cls(node.id, tool, Binding(node.described(tool.signature), node.inputs), node)
+
+    @classmethod
+    def built_in(
+        cls, node_id: str, name: str, signature: Signature, call: Callable[[Call], Awaitable[Any]]
+    ) -> Self:
+        return cls(node_id, Tool(name, signature, call, outside=False), Binding(signature, {}))
+
+    @classmethod
+    def broken(cls, node_id: str, name: str, why: str, node: "ToolNode | None" = None) -> Self:
+        """Stands in for a tool that cannot be had, and says why when it is called."""
+
+        async def fail(call: Call) -> None:
+            raise StepError(why)
+
+        signature = Signature(node.description if node else "")
+        return replace(cls.built_in(node_id, name, signature, fail), node=node)
+
+    def named(self, name: str) -> Self:
+        return replace(self, tool=replace(self.tool, name=name))
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        return self.binding.spec(self.tool.name)
+
+    async def use(self, run: RunContext, key: str, arguments: Json, names: Json) -> Step:
+        """The whole call as one step. One that had begun goes on with the payload it began with."""
+        head: Step = {"node": self.node_id, "kind": "tool", "name": self.tool.name}
+        try:
+            head = run.recorded(key) or head | self._inputs(arguments, names)
+        except StepError as error:
+            refused = self.broken(self.node_id, self.tool.name, str(error))
+            return await refused.record(run, key, head | {"input": arguments}, names)
+        return await self.record(run, key, head, names)
+
+    def _inputs(self, arguments: Json, names: Json) -> Step:
+        inputs: Step = {"input": self.binding.payload(arguments, names)}
+        if self.binding.hidden:
+            inputs["hidden"] = self.binding.hidden
+        if self.tool.effect:
+            inputs["effect"] = True
+        return inputs
+
+    async def record(self, run: RunContext, key: str, head: Step, names: Json) -> Step:
+        async def work(outcome: Step) -> None:
+            call = Call(run, key, head["input"], head.get("hidden", []), outcome)
+            if self.node and self.node.approval:
+                await _get_approval(self.node, self.tool.name, call, names)
+            outcome["output"] = await self._perform(call, effect=head.get("effect", False))
+
+        return await run.step(key, head, work)
+
+    async def _perform(self, call: Call, *, effect: bool) -> Any:
+        if not self.tool.outside and not effect:
+            return await self.tool.call(call)
+        timeout = (self.node and self.node.timeout) or DEFAULT_TIMEOUT
+
+        async def attempt() -> Any:
+            return _cut(call.run.env.scrubber.value(plain(await self.tool.call(call))))
+
+        if not effect:
+            return await call.run.read(attempt, timeout)
+        return await call.run.act(
+            call.key, attempt, timeout, bool(self.node and self.node.repeatable)
+        )
+
+
+def _cut(result: Any) -> Any:
+    text = as_text(result)
+    if len(text) <= MAX_RESULT_CHARACTERS:
+        return result
+    return {"truncated": True, "text": text[:MAX_RESULT_CHARACTERS]}
+
+
+async def _get_approval(node: "ToolNode", name: str, call: Call, names: Json) -> None:
+    test = node.approval
+    if isinstance(test, str) and not render(test, names | {"payload": call.payload}):
+        return
+    if not call.run.can_wait:
+        raise StepError("It needs a person's approval, which cannot be waited for here. Not done.")
+    data = {"tool": name, "payload": call.payload}
+    task = TaskRequest("approval", f"Approve {name}", data, node.team, node.approval_timeout)
+    answer = await call.run.wait(f"{call.key}/approval", node.id, task)
+    if answer["decision"] == "timeout":
+        raise StepError("Nobody approved it in time, so it was not done.")
+    if answer["decision"] != "approve":
+        reason = f' Their reason: "{answer["reply"]}"' if answer["reply"] else ""
+        raise StepError(f"A person rejected it, so it was not done.{reason}")
+
+
+def result_of(step: Step) -> Any:
+    """A tool step as `steps.<node>` shows it."""
+    if not step["ok"]:
+        return step.get("result", {}) | {"error": step["error"]}
+    return step.get("result", step["output"])
+
+
+def failure_of(step: Step) -> str:
+    """A failed tool step's error as a model may see it."""
+    hidden = (step["input"][name] for name in step.get("hidden", ()))
+    return f'"{step["name"]}" failed. {mask(step["error"], hidden, shortest=2)}'

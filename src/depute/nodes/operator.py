@@ -1,0 +1,39 @@
+from typing import Any, Literal
+
+from pydantic import PositiveFloat
+
+from depute.core.context import TaskRequest
+from depute.core.errors import StepError
+from depute.core.mapping import Signature
+from depute.core.node import Node
+from depute.nodes._call import Call, Offer
+
+QUESTION = {"properties": {"question": {"type": "string"}}, "required": ["question"]}
+
+
+class Operator(Node):
+    """Lets an agent put a question to a team of people, and wait for the answer."""
+
+    type: Literal["operator"] = "operator"
+    team: str | None = None
+    when: str = ""
+    """Tells the model when to ask."""
+    timeout: PositiveFloat | None = None
+    """Seconds to wait for an answer."""
+
+    label = "Operator"
+    group = "Agent"
+    role = "operator"
+
+    def offer(self) -> Offer:
+        team = f"the {self.team} team" if self.team else "a human colleague"
+        signature = Signature(f"Ask {team} and wait for the answer. {self.when}".strip(), QUESTION)
+        return Offer.built_in(self.id, "ask_operator", signature, self._ask)
+
+    async def _ask(self, call: Call) -> Any:
+        question = call.payload["question"]
+        task = TaskRequest("question", question, {"question": question}, self.team, self.timeout)
+        answer = await call.run.wait(f"{call.key}/question", self.id, task)
+        if answer["decision"] == "timeout":
+            raise StepError("Nobody answered in time.")
+        return answer["reply"]
