@@ -1,0 +1,212 @@
+"""The trees that this process is advancing, and how it comes by them."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Awaitable, Callable
+
+from sqlalchemy import Connection
+
+from depute.core.errors import DeputeError, Unavailable
+from depute.core.records import origin_of
+from depute.core.values import Json
+from depute.engine.admission import Entry, Ticket, admit
+from depute.engine.bundle import Bundle
+from depute.engine.environment import Loaded
+from depute.engine.recorder import Recorder
+from depute.engine.tree import News, Tree
+from depute.store import conversations, journal, runs, tasks
+from depute.store.database import Database
+from depute.store.owners import Presence
+
+POLL_SECONDS = 0.2
+GRACE_SECONDS = 60.0  # for effects in flight when the process is stopping
+MAX_ADOPTED_AT_ONCE = 200
+
+log = logging.getLogger(__name__)
+
+
+def new_run_id() -> str:
+    return f"{time.time_ns() // 1_000_000:011x}{os.urandom(5).hex()}"
+
+
+class Engine:
+    def __init__(
+        self,
+        database: Database,
+        presence: Presence,
+        load: Callable[[str], Awaitable[tuple[Bundle, Loaded]]],
+        adopts: bool,
+    ) -> None:
+        self.database = database
+        self.presence = presence
+        self.trees: dict[str, Tree] = {}
+        self.adopts = adopts  # any tree that has no owner; otherwise only those in `wanted`
+        self.wanted: set[str] = set()  # by origin
+        self.stopping = False
+        self.last_message = 0  # the id of the newest message of any conversation
+        self._load = load
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._admitting: set[Tree] = set()
+        self._lost: set[str] = set()
+        self._poked = asyncio.Event()
+        self._looked = asyncio.Event()
+        self._poller = asyncio.create_task(self._poll())
+
+    async def start(self, entry: Entry, bundle: Bundle, env: Loaded, streams: bool) -> Ticket:
+        if self.stopping:
+            raise Unavailable("Depute is stopping. Send the request again.")
+        may_belong = entry.repeat or entry.first["start"]["thread"]
+        if entry.refusal and not may_belong:
+            raise entry.refusal
+        recorder = Recorder(self.database, entry.first["run"], self.presence.id, [])
+        recorder.add(entry.first)
+        tree = Tree(self, recorder, bundle, env)
+        tree.streams = streams
+        if not self.adopts:
+            self.wanted.add(tree.id)
+        if may_belong:
+            # Shielded, because a run that was admitted must be launched even if its caller left.
+            return await asyncio.shield(self._admit(tree, entry))
+        self._launch(tree)
+        return Ticket(tree.id)
+
+    async def _admit(self, tree: Tree, entry: Entry) -> Ticket:
+        self._admitting.add(tree)
+        try:
+            ticket = await self.database.write(admit, tree.recorder.take(), entry)
+        finally:
+            self._admitting.discard(tree)
+        if ticket.run == tree.id:
+            tree.recorder.stored = 1
+            self._launch(tree)
+        else:
+            self.want(ticket.run)
+        return ticket
+
+    def uses(self, env: Loaded) -> bool:
+        return any(tree.env is env for tree in (*self.trees.values(), *self._admitting))
+
+    def want(self, run_id: str) -> None:
+        """There is news for this run. Advance it here, unless another process gets there first."""
+        if not self.adopts:
+            self.wanted.add(origin_of(run_id))
+        self.poke()
+
+    def poke(self) -> None:
+        self._poked.set()
+
+    async def next_look(self) -> None:
+        """Returns when the store has been looked at again, which is at least every POLL_SECONDS."""
+        await self._looked.wait()
+
+    def _launch(self, tree: Tree) -> None:
+        self.trees[tree.id] = tree
+        tree.leaving = self.stopping
+        task = asyncio.create_task(self._advance(tree))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _advance(self, tree: Tree) -> None:
+        try:
+            await tree.advance()
+        except Exception as error:
+            trace = None if isinstance(error, DeputeError) else error
+            log.error(
+                "Run %s will go on from its last stored step: %s", tree.id, error, exc_info=trace
+            )
+            tree.failure = error
+            self._lost.add(tree.id)
+        finally:
+            tree.recorder.stop_timer()
+            del self.trees[tree.id]
+            tree.done.set()
+            tree.recorder.notify()
+            if tree.failure is None and (tree.resumed or tree.waits.parked):
+                self.poke()
+
+    async def _poll(self) -> None:
+        while True:
+            self._poked.clear()
+            try:
+                await self._look()
+            except Exception as error:
+                trace = None if isinstance(error, DeputeError) else error
+                log.error("Could not look for runs to resume: %s", error, exc_info=trace)
+                await asyncio.sleep(1)
+            self._looked.set()
+            self._looked = asyncio.Event()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._poked.wait()
+
+    async def _look(self) -> None:
+        database, me = self.database, self.presence.id
+        if lost := set(self._lost):
+            await database.write(runs.release, me, lost)
+            self._lost -= lost
+        woken, owners, due, self.last_message = await database.read(_survey)
+        dead = [owner for owner in owners if owner != me and not self.presence.is_alive(owner)]
+        for owner in dead:
+            await database.write(runs.release, owner)
+        if due:
+            await database.write(tasks.expire)
+        free = [row.id for row in woken if row.owner is None and self._may_adopt(row.id)]
+        behind = [t for row in woken if (t := self.trees.get(row.id)) and row.wakes > t.wakes]
+        await asyncio.gather(
+            *map(self._adopt, free[:MAX_ADOPTED_AT_ONCE]), *map(self._tell, behind)
+        )
+        if dead or due or len(free) > MAX_ADOPTED_AT_ONCE:
+            self.poke()
+
+    def _may_adopt(self, root: str) -> bool:
+        wanted = self.adopts or origin_of(root) in self.wanted
+        return wanted and root not in self.trees and not self.stopping
+
+    async def _tell(self, tree: Tree) -> None:
+        tree.deliver(await self.database.read(_news, tree.id))
+
+    async def _adopt(self, root: str) -> None:
+        if not await self.database.write(runs.claim, root, self.presence.id):
+            return
+        try:
+            chunks, news = await self.database.read(_stored_tree, root)
+            bundle, env = await self._load(chunks[0][0]["start"]["bundle"])
+            tree = Tree(self, Recorder(self.database, root, self.presence.id, chunks), bundle, env)
+        except Exception:
+            self._lost.add(root)
+            raise
+        tree.resume(news)
+        self._launch(tree)
+
+    def leave(self) -> None:
+        """Start no new step. Whoever next opens the workspace goes on from where each tree is."""
+        self.stopping = True
+        for tree in self.trees.values():
+            tree.leave()
+
+    async def close(self, grace: float = GRACE_SECONDS) -> None:
+        self.leave()
+        self._poller.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=grace)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(self._poller, *self._tasks, return_exceptions=True)
+        self._looked.set()
+
+
+def _survey(connection: Connection) -> tuple[list[runs.RunRow], list[str], bool, int]:
+    due, last_message = tasks.any_due(connection), conversations.last_message_id(connection)
+    return runs.woken(connection), runs.owners(connection), due, last_message
+
+
+def _news(connection: Connection, root: str) -> News:
+    wakes = runs.get(connection, root).wakes
+    return News(wakes, tasks.answers_in(connection, root), runs.cancelled_in(connection, root))
+
+
+def _stored_tree(connection: Connection, root: str) -> tuple[list[list[Json]], News]:
+    return journal.read_chunks(connection, root), _news(connection, root)

@@ -1,0 +1,96 @@
+"""Looks at a run, whether this process is advancing it, another is, or none."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from sqlalchemy import Connection
+
+from depute.core.errors import NotFound, Unavailable
+from depute.core.records import ENDED, Run, root_of
+from depute.core.values import Json
+from depute.engine.engine import Engine
+from depute.engine.events import Cursor
+from depute.engine.journal import Journal
+from depute.engine.tree import Tree
+from depute.store import journal, runs
+
+
+async def journal_of(engine: Engine, run_id: str) -> Journal:
+    """The run's tree as it is on disk, so that nobody is told what a crash could take back."""
+    tree = engine.trees.get(root_of(run_id))
+    if tree:
+        await tree.recorder.flush()
+    chunks, moving = await engine.database.read(_stored, run_id, 0)
+    found = Journal(entry for chunk in chunks for entry in chunk)
+    if run_id not in found.runs:
+        raise NotFound(f'There is no run "{run_id}".')
+    root = found.runs[root_of(run_id)]
+    if moving and root.status == "waiting":  # it has been answered, and is about to go on
+        root.status, root.reply = "running", None
+    return found
+
+
+def _stored(connection: Connection, run_id: str, chunk: int) -> tuple[list[list[Json]], bool]:
+    """The tree's chunks from `chunk` on, and whether more are coming without anyone's doing."""
+    root = runs.get(connection, root_of(run_id))
+    moving = root.status == "running" or (root.wakes > 0 and root.status not in ENDED)
+    return journal.read_chunks(connection, root.id, chunk), moving
+
+
+async def settled(engine: Engine, run_id: str) -> Run:
+    """The run once it has ended or waits; or as it stands, if this process is stopping."""
+    if tree := engine.trees.get(run_id):
+        await tree.done.wait()
+        _raise_if_lost(tree)
+        if tree.root.status in ENDED:
+            return tree.root
+    async for _ in events(engine, Cursor(run_id, since=float("inf")), run_id, streams=False):
+        pass
+    return (await journal_of(engine, run_id)).runs[run_id]
+
+
+async def events(
+    engine: Engine, cursor: Cursor, run_id: str, *, streams: bool = True
+) -> AsyncIterator[list[Json]]:
+    """Events in bursts, until the run ends or waits."""
+    chunks_read = entries_read = 0
+    while not cursor.ended:
+        if tree := engine.trees.get(root_of(run_id)):
+            tree.streams |= streams
+            async for burst in _live(tree, cursor):
+                yield burst
+            continue
+        chunks, moving = await engine.database.read(_stored, run_id, chunks_read)
+        entries = [entry for chunk in chunks for entry in chunk]
+        if burst := list(cursor.read(entries[cursor.position - entries_read :], {})):
+            yield burst
+        chunks_read, entries_read = chunks_read + len(chunks), entries_read + len(entries)
+        if not moving or engine.stopping:
+            return
+        if root_of(run_id) not in engine.trees and not cursor.ended:
+            await engine.next_look()
+
+
+async def _live(tree: Tree, cursor: Cursor) -> AsyncIterator[list[Json]]:
+    recorder, changed = tree.recorder, asyncio.Event()
+    recorder.watchers.append(changed)
+    try:
+        while not cursor.ended:
+            if tree.closing:  # the reply is on disk before anyone has it
+                await tree.done.wait()
+            _raise_if_lost(tree)
+            changed.clear()
+            last = tree.done.is_set()
+            if burst := list(cursor.read(tree.journal.entries[cursor.position :], recorder.texts)):
+                yield burst
+            if last:
+                return
+            if not cursor.ended:
+                await changed.wait()
+    finally:
+        recorder.watchers.remove(changed)
+
+
+def _raise_if_lost(tree: Tree) -> None:
+    if tree.failure:
+        raise Unavailable(f"Run {tree.id} was interrupted. {tree.failure}")
