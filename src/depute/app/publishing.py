@@ -1,0 +1,78 @@
+"""Checks drafts, and decides whether they may be published."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from depute.app.shelf import Shelf
+from depute.core.checks import check_workflow
+from depute.core.errors import CheckFailed, Problem, errors_in
+from depute.core.wiring import Wiring
+from depute.core.workflow import Workflow
+
+
+@dataclass(frozen=True, slots=True)
+class WorkflowInfo:
+    id: str
+    name: str
+    description: str
+    internal: bool
+    status: Literal["draft", "published", "changed"]
+    version: int | None
+
+
+def describe(shelf: Shelf, id: str) -> WorkflowInfo:
+    version, draft = shelf.version(id), shelf.draft(id)
+    workflow = draft or shelf.published(id) or shelf.require_draft(id)
+    header = workflow.header
+    info = WorkflowInfo(id, workflow.name, header.description, header.internal, "draft", None)
+    if version is None:
+        return info
+    same = draft is not None and draft.hash == version.hash
+    return replace(info, status="published" if same else "changed", version=version.number)
+
+
+def list_workflows(shelf: Shelf) -> list[WorkflowInfo]:
+    found = [describe(shelf, id) for id in shelf.files.keys() | shelf.versions.keys()]
+    return sorted(found, key=lambda info: (info.name.casefold(), info.id))
+
+
+def check_drafts(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
+    catalog = shelf.catalog()
+    return [
+        p for id in ids or shelf.files for p in check_workflow(shelf.require_draft(id), catalog)
+    ]
+
+
+def check_files_alone(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
+    """What can still be checked while depute.yaml or tools.py does not load."""
+    drafts = map(shelf.require_draft, ids or shelf.files)
+    return [p for w in drafts for p in (*w.problems, *(Wiring(w).problems() if w.nodes else ()))]
+
+
+def plan(shelf: Shelf, ids: Sequence[str]) -> tuple[int, list[Workflow]]:
+    """The drafts that differ from their published versions, and what they were checked against."""
+    drafts = {id: shelf.require_draft(id) for id in ids or shelf.files}
+    after = shelf.catalog(drafts)
+    errors = errors_in(p for draft in drafts.values() for p in check_workflow(draft, after))
+    if errors := errors or list(_broken_callers(shelf, drafts)):
+        raise CheckFailed("Nothing was published:", errors)
+    changed = [draft for id, draft in drafts.items() if describe(shelf, id).status != "published"]
+    return shelf.generation, changed
+
+
+def _broken_callers(shelf: Shelf, ids: Collection[str]) -> Iterator[Problem]:
+    """New errors in whatever is live, which includes old versions that something pins."""
+    before, after = shelf.catalog(drafts=()), shelf.catalog(ids)
+    current = filter(None, (after.find(id, None) for id in {*shelf.versions, *ids}))
+    drafts = {shelf.draft(id) for id in ids}
+    for caller in sorted(set(after.reach(*current)) - drafts, key=lambda workflow: workflow.id):
+        if any(id in ids and not pin for id, pin in caller.callees):
+            known = check_workflow(caller, before)
+            for error in errors_in(check_workflow(caller, after)):
+                if error not in known:
+                    message = (
+                        f'This would break the published "{caller.name}". {error.message} '
+                        "Change that caller too and publish both, or pin its version."
+                    )
+                    yield replace(error, message=message)

@@ -1,0 +1,56 @@
+"""init, check and publish."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from depute.cli.common import AsJson, Folder, folder_of, print_json, printable, with_workspace
+from depute.core.errors import errors_in
+
+Workflows = Annotated[list[str] | None, typer.Argument(help="Their ids. The default is all.")]
+
+
+def init(
+    folder: Annotated[Path | None, typer.Argument(help="Where to make it.")] = None,
+    example: Annotated[bool, typer.Option("--example", help="Start from Acme Support.")] = False,
+    workspace: Folder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a new workspace."""
+    import os
+
+    from depute.app import scaffold
+
+    target = folder_of(folder or workspace).absolute()
+    scaffold.create(target, "acme" if example else "starter")
+    scaffold.use_hosted_model(target, os.environ)
+    if as_json:
+        return print_json({"workspace": str(target)})
+    first = "support" if example else "assistant"
+    return print(f'Made a workspace in {target}. There, try: depute run {first} "Hello"')
+
+
+def check(workflows: Workflows = None, workspace: Folder = None, as_json: AsJson = False) -> None:
+    """List every problem in the workspace's files."""
+    problems = with_workspace(workspace, lambda opened: opened.check(*workflows or ()))
+    errors = len(errors_in(problems))
+    if as_json:
+        print_json({"ok": not errors, "problems": problems})
+    else:
+        total = f"{_counted(errors, 'error')}, {_counted(len(problems) - errors, 'warning')}."
+        print(printable("\n".join([*map(str, problems), total])) if problems else "No problems.")
+    raise typer.Exit(1 if errors else 0)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def publish(workflows: Workflows = None, workspace: Folder = None, as_json: AsJson = False) -> None:
+    """Store drafts as numbered versions, all or none."""
+    added = with_workspace(workspace, lambda opened: opened.publish(*workflows or ()))
+    if as_json:
+        return print_json({"items": added})
+    lines = [f"Published {version.workflow} as version {version.number}." for version in added]
+    return print("\n".join(lines) or "Nothing has changed since the last publish.")

@@ -1,0 +1,95 @@
+"""What commands share: their options, their output, and running with a workspace open."""
+
+import logging
+import sys
+from collections.abc import Awaitable, Callable, Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from depute.core.errors import DeputeError
+
+if TYPE_CHECKING:
+    from depute.app.workspace import Workspace
+
+T = TypeVar("T")
+
+WORKSPACE_HELP = "The workspace. The default is the current folder."
+Folder = Annotated[
+    Path | None, typer.Option("--workspace", "-w", metavar="DIR", help=WORKSPACE_HELP)
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print data alone on standard output.")]
+
+given_before_command: dict[str, Path] = {}
+
+
+def folder_of(given: Path | None, default: str = ".") -> Path:
+    return given or given_before_command.get("workspace") or Path(default)
+
+
+def run_async(main: Coroutine[Any, Any, T]) -> T:
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    if sys.platform == "win32":
+        import asyncio as loop
+    else:
+        import uvloop as loop
+    return loop.run(main)
+
+
+def with_workspace(folder: Path | None, use: Callable[["Workspace"], Awaitable[T]]) -> T:
+    """A command ends soon, so it leaves other processes' runs alone."""
+    from depute.app.workspace import Workspace
+
+    async def main() -> T:
+        async with Workspace(folder_of(folder), resume=False) as workspace:
+            return await use(workspace)
+
+    return run_async(main())
+
+
+def print_json(value: Any) -> None:
+    from depute.core.values import to_json
+
+    print(to_json(value))
+
+
+def tell(text: str) -> None:
+    """For people, on standard error."""
+    print(printable(text), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Text from a model or a customer must not be able to drive the terminal."""
+    return text.translate(_CONTROLS)
+
+
+_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+
+
+def json_object(text: str | None, option: str) -> dict[str, Any] | None:
+    import json
+
+    try:
+        value = None if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise DeputeError(f"{option} is not JSON: {error}.") from None
+    if text is not None and not isinstance(value, dict):
+        raise DeputeError(f'{option} must be a JSON object, such as \'{{"id": "c1"}}\'.')
+    return value
+
+
+def pairs(items: list[str] | None, option: str) -> dict[str, Any]:
+    """`K=V` as text, which a declared type converts. A JSON list or object is read as one."""
+    import json
+
+    found = {}
+    for item in items or ():
+        name, equals, value = item.partition("=")
+        if not (name and equals):
+            raise DeputeError(f'{option} takes NAME=VALUE, and got "{item}".')
+        try:
+            found[name] = json.loads(value) if value.startswith(("{", "[")) else value
+        except ValueError:
+            found[name] = value
+    return found

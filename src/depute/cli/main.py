@@ -1,0 +1,50 @@
+"""The `depute` command. Commands import the engine when they run, so that help is instant."""
+
+import os
+import sys
+
+import typer
+
+from depute.cli import authoring, inspecting, running, serving
+from depute.cli.common import Folder, given_before_command, print_json, tell
+from depute.core.errors import CheckFailed, DeputeError
+
+app = typer.Typer(
+    help="Build and run AI agents that hand work to one another.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+for command in (
+    serving.demo,
+    authoring.init,
+    authoring.check,
+    running.run,
+    running.chat,
+    authoring.publish,
+    serving.serve,
+    inspecting.runs,
+    inspecting.tasks,
+):
+    app.command()(command)
+
+
+@app.callback()
+def options(workspace: Folder = None) -> None:
+    if workspace:
+        given_before_command["workspace"] = workspace
+
+
+def main() -> None:
+    try:
+        app(prog_name="depute")
+    except DeputeError as error:
+        tell(str(error))
+        if "--json" in sys.argv:
+            problems = {"problems": error.problems} if isinstance(error, CheckFailed) else {}
+            print_json({"error": {"code": error.code, "message": str(error), **problems}})
+        sys.exit(2 if error.status in (400, 404) else 1)
+    except OSError as error:
+        tell(f"{error.filename or 'Depute'}: {os.strerror(error.errno) if error.errno else error}.")
+        sys.exit(1)
