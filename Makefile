@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt
+
+# The demo installs only what its model needs.
+DEMO_EXTRA := $(if $(OPENAI_API_KEY),openai,$(if $(ANTHROPIC_API_KEY),anthropic,$(if $(GEMINI_API_KEY),google,local)))
+
+.PHONY: demo test lint setup lock bench
+
+demo: $(BIN)/uv
+	$(INSTALL) --editable ".[$(DEMO_EXTRA)]"
+	$(BIN)/depute demo --workspace .demo $(if $(PORT),--port $(PORT))
+
+test: lint
+	$(BIN)/pytest --quiet --numprocesses 3
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: $(BIN)/uv
+	$(INSTALL) --editable . --requirements pyproject.toml --all-extras --group dev
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --universal \
+		--python-version 3.11 --no-header --no-annotate --output-file constraints.txt
+
+bench: setup .venv-rivals/installed
+	$(BIN)/python -m benchmarks.turn
+
+.venv-rivals/installed: benchmarks/rivals/requirements.txt | $(BIN)/uv
+	$(PYTHON) -m venv .venv-rivals
+	$(BIN)/uv pip install --quiet --python .venv-rivals --requirements $<
+	touch $@
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv

@@ -1,0 +1,82 @@
+import pytest
+
+from tests.support.chat_server import call, chat_server
+from tests.support.files import action, agent, end, flow, model_at, write_workflow, write_workspace
+from tests.support.process import depute
+
+BRANCH = {"name": "small", "if": "{{ input.amount < ctx.cap }}", "next": "e"}
+CHILD = flow(
+    {"inputs": {"amount": {"type": "integer"}}},
+    size={"type": "condition", "branches": [BRANCH]},
+    e=end("Paid {{ input.amount }}."),
+)
+
+
+@pytest.fixture
+async def folder(tmp_path):
+    def answer(body):
+        last = body["messages"][-1]
+        if last["role"] == "tool":
+            return f"[{len(body['messages'])}] {last['content']}"
+        return call("child", {"amount": 450})
+
+    async with chat_server(answer) as model:
+        front = flow(a=agent("child"), child=action("child", inputs={"amount": {"ai": "Rupees."}}))
+        yield write_workspace(tmp_path / "my café", model_at(model.url), front=front, child=CHILD)
+
+
+async def test_run_prints_the_tree_beside_the_reply_and_runs_shows_it_again(folder):
+    ran = await depute(folder, "run", "front", "Pay me", "--ctx", '{"cap": 1000}')
+    assert (ran.code, ran.out) == (0, "[3] Paid 450.\n")
+    assert "size → small" in ran.err
+    [run] = (await depute(folder.parent, "runs", "--json", "--workspace", folder)).json["items"]
+    assert run["id"] in (await depute(folder.parent, "--workspace", folder, "runs")).out
+    assert "size → small" in (await depute(folder, "runs", run["id"])).out
+
+
+async def test_exit_codes(folder):
+    failed = await depute(folder, "run", "child", "--input", "amount=5", "--json")
+    assert (failed.code, failed.json["status"]) == (1, "failed")
+    for arguments, told in [
+        (("run", "frnt"), 'Did you mean "front"?'),
+        (("run", "front", "--ctx", "{cap: 1}"), "--ctx is not JSON"),
+        (("run", "child", "--input", "amount"), "NAME=VALUE"),
+        (("run", "front", "--live"), "depute publish"),
+        (("check", "--workspace", "nowhere"), "depute init"),
+    ]:
+        wrong = await depute(folder, *arguments)
+        assert (wrong.code, wrong.out, told in wrong.err) == (2, "", True), wrong
+
+
+async def test_chat_keeps_the_conversation(folder):
+    chat = await depute(folder, "chat", "front", "--ctx", '{"cap": 1000}', typed="one\n\ntwo\n")
+    assert (chat.code, chat.out) == (0, "[3] Paid 450.\n[5] Paid 450.\n")
+
+
+async def test_init_makes_a_workspace_that_checks_and_overwrites_nothing(tmp_path):
+    for options in ((), ("--example",)):
+        folder = tmp_path / str(len(options))
+        assert (await depute(tmp_path, "init", folder, *options)).code == 0
+        assert (await depute(folder, "check")).out == "No problems.\n"
+    assert (await depute(folder, "init")).code == 1
+
+    write_workflow(folder, "new", "nodes:\n  start: {type: trigger, nxt: a}")
+    checked = await depute(folder, "check", "--json")
+    [problem] = checked.json["problems"]
+    assert (checked.code, problem["line"], problem["node"]) == (1, 2, "start")
+    assert (await depute(folder, "publish")).code == 1
+
+
+async def test_files_as_windows_editors_save_them_read_like_clean_ones(tmp_path):
+    files = {
+        ".env": "# keys\nexport NAME='m é'\n",
+        "depute.yaml": 'models:\n  default: {provider: local, name: "${NAME}"}\n',
+        "tools.py": "import depute\n@depute.tool\ndef word():\n    return 'é'\n",
+        "workflows/main.yml": "nodes:\n  s: {type: trigger, next: w}  # entry\n"
+        "  w: {type: python, function: word, next: e}\n"
+        "  e:\n    type: end\n    reply: |-\n      {{ steps.w }}\n      two\n",
+    }
+    (tmp_path / "workflows").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert (await depute(tmp_path, "run", "main")).out == "é\ntwo\n"
