@@ -73,6 +73,7 @@ class Run:
     message: str = ""
     input: Json = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
+    hash: str | None = None  # of the workflow file that it ran; lists leave it out
 
 
 class Answer(TypedDict):

@@ -51,6 +51,7 @@ class Journal:
             entry["at"],
             message=entry["message"],
             input=entry["input"],
+            hash=entry["hash"],
         )
         if caller := self.steps.get((entry["parent"], entry["step"])):
             caller["child_run"] = run.id
