@@ -12,6 +12,7 @@ demo: $(BIN)/uv
 	$(BIN)/depute demo --workspace .demo $(if $(PORT),--port $(PORT))
 
 test: lint
+	npm --prefix web test --silent
 	$(BIN)/pytest --quiet --numprocesses 3
 
 lint: setup
@@ -19,6 +20,7 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm --prefix web run --silent lint
 
 setup: $(BIN)/uv
 	$(INSTALL) --editable . --requirements pyproject.toml --all-extras --group dev

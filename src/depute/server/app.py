@@ -6,11 +6,12 @@ from fastapi import FastAPI
 
 from depute.app.workspace import Workspace
 from depute.core.values import Json
+from depute.server import studio
 from depute.server.guard import Guard
 from depute.server.replies import ErrorReply, handle_errors
-from depute.server.routes import conversations, runs, tasks
+from depute.server.routes import conversations, runs, tasks, workflows
 
-ROUTES = (runs, conversations, tasks)
+ROUTES = (runs, conversations, tasks, workflows, studio)
 
 
 class _App(FastAPI):

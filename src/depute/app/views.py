@@ -1,0 +1,41 @@
+"""Workflows as the studio shows them."""
+
+from dataclasses import asdict, dataclass
+
+from depute.app import publishing
+from depute.app.publishing import WorkflowInfo
+from depute.app.shelf import Shelf
+from depute.core.errors import NotFound
+from depute.core.values import Json
+from depute.store import versions
+
+
+@dataclass(frozen=True, slots=True)
+class Listed(WorkflowInfo):
+    has_agent: bool
+    calls: list[str]
+
+
+@dataclass(frozen=True)
+class Graph:
+    id: str
+    name: str
+    hash: str
+    data: Json
+
+
+def list_workflows(shelf: Shelf) -> list[Listed]:
+    def listed(info: WorkflowInfo) -> Listed:
+        workflow = shelf.draft(info.id) or shelf.published(info.id) or shelf.require_draft(info.id)
+        calls = [id for id in dict(workflow.callees) if id in shelf.files]
+        return Listed(**asdict(info), has_agent=workflow.has_agent, calls=calls)
+
+    return [listed(info) for info in publishing.list_workflows(shelf)]
+
+
+def stored_graph(shelf: Shelf, id: str, hash: str) -> Graph:
+    if not versions.read_sources(shelf.connection, [hash]):
+        raise NotFound(f'No stored workflow has the hash "{hash}".')
+    workflow = shelf.stored(id, hash)
+    data = workflow.document.data
+    return Graph(id, workflow.name, hash, data if isinstance(data, dict) else {})

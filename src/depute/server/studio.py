@@ -1,0 +1,37 @@
+"""Serves the built studio: one page at each of its addresses, and its assets."""
+
+import os
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.middleware.gzip import GZipMiddleware
+
+from depute.app.workspace import Workspace
+from depute.core.errors import Unavailable
+
+SECTIONS = ("workflows", "runs", "inbox", "settings")
+PAGE_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-cache",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def add_routes(router: APIRouter, workspace: Workspace) -> None:
+    folder = Path(os.environ.get("DEPUTE_STUDIO") or Path(__file__).parent.parent / "studio")
+
+    async def page(request: Request) -> Response:
+        if not (folder / "index.html").is_file():
+            raise Unavailable('The studio is not built. In the checkout, run "make setup".')
+        return FileResponse(folder / "index.html", headers=PAGE_HEADERS)
+
+    for path in ("/", *(f"/{name}{rest}" for name in SECTIONS for rest in ("", "/{rest:path}"))):
+        router.add_route(path, page, include_in_schema=False)
+    assets = StaticFiles(directory=folder / "assets", check_dir=False)
+    router.mount("/assets", GZipMiddleware(assets, compresslevel=1))

@@ -1,0 +1,50 @@
+import { useQuery } from "@tanstack/react-query";
+import { api, data, queryClient, type Schemas } from "./client";
+
+export type WorkflowInfo = Schemas["Listed"];
+export type Kind = Schemas["Kind"];
+export type Kinds = Record<string, Kind>;
+
+export function useWorkflows() {
+  return useQuery({
+    queryKey: ["workflows"],
+    queryFn: async () => (await data(api.GET("/api/workflows"))).items,
+    refetchInterval: 3000,
+  });
+}
+
+/** Call after a publish, a restore or anything else that changes workflows behind the editor. */
+export function refreshWorkflows() {
+  return queryClient.invalidateQueries({ queryKey: ["workflows"] });
+}
+
+/** The node kinds by type, with their ports and JSON Schemas. */
+export function useKinds() {
+  return useQuery({
+    queryKey: ["kinds"],
+    queryFn: async (): Promise<Kinds> => {
+      const { items } = await data(api.GET("/api/kinds"));
+      return Object.fromEntries(items.map((kind) => [kind.type, kind]));
+    },
+    staleTime: Infinity,
+  });
+}
+
+/** A workflow as a run or a version fixed it. Give its `data` to GraphView. */
+export function useStoredGraph(id: string | undefined, hash: string | undefined) {
+  return useQuery({
+    queryKey: ["graph", id, hash],
+    queryFn: () =>
+      data(
+        api.GET("/api/workflows/{id}/graphs/{hash}", {
+          params: { path: { id: id!, hash: hash! } },
+        }),
+      ),
+    enabled: Boolean(id && hash),
+    staleTime: Infinity,
+  });
+}
+
+export function workflowPath(id: string) {
+  return `/workflows/${encodeURIComponent(id)}`;
+}

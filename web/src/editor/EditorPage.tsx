@@ -1,0 +1,5 @@
+import { Page } from "../ui";
+
+export function EditorPage() {
+  return <Page title="Workflow" />;
+}

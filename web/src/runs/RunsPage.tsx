@@ -1,0 +1,5 @@
+import { Page } from "../ui";
+
+export function RunsPage() {
+  return <Page title="Runs" />;
+}
