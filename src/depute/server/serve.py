@@ -63,6 +63,7 @@ async def serve(workspace: Workspace, listener: socket.socket) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=int(GRACE_SECONDS),
         ws="none",
+        proxy_headers=False,
     )
     server, loop = _Server(config), asyncio.get_running_loop()
 
@@ -73,4 +74,5 @@ async def serve(workspace: Workspace, listener: socket.socket) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
     gc.freeze()  # what start-up made stays for good, so collections need not look at it
+    gc.set_threshold(50_000)  # a turn's objects are mostly gone by then, unvisited
     await server.serve([listener])
