@@ -15,6 +15,7 @@ from depute.app.library import Library
 from depute.app.requests import RunRequest, TaskAnswer, parse
 from depute.app.runs import Runs
 from depute.app.settings import Settings
+from depute.app.webhooks import Webhooks
 from depute.core.chat import Model, ModelError
 from depute.core.config import CONFIG_FILE
 from depute.core.errors import DeputeError, NotFound, Problem, Unavailable
@@ -78,6 +79,7 @@ class Workspace:
             await self.database.open()
             self.workflows = Library(self.database, self.settings)
             await self.workflows.refresh()
+            await stack.enter_async_context(Webhooks(self.database, self.settings))
             self.engine = Engine(self.database, presence, self._fixed_to, resumes)
             stack.push_async_callback(self.engine.close)
             self.runs = Runs(self.engine, self.workflows)

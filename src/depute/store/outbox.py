@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, select
 
 from depute.core.values import to_json
 from depute.store.tables import outbox
@@ -25,11 +25,21 @@ def add(connection: Connection, run: str, type: str, data: Any) -> None:
     connection.execute(outbox.insert(), row | {"due_at": time.time()})
 
 
-def due(connection: Connection, limit: int) -> list[Notice]:
-    query = select(outbox.c.id, outbox.c.body, outbox.c.tries).where(outbox.c.due_at <= time.time())
-    return [
-        Notice(*row) for row in connection.execute(query.order_by(outbox.c.due_at).limit(limit))
-    ]
+def _due(limit: int) -> Select[Any]:
+    query = select(outbox.c.id).where(outbox.c.due_at <= time.time())
+    return query.order_by(outbox.c.due_at).limit(limit)
+
+
+def any_due(connection: Connection) -> bool:
+    return connection.scalar(_due(1)) is not None
+
+
+def lease(connection: Connection, limit: int, seconds: float) -> list[Notice]:
+    """Some that are due, which are then due for nobody else until `seconds` have passed."""
+    change = outbox.update().where(outbox.c.id.in_(_due(limit)), outbox.c.due_at <= time.time())
+    change = change.values(due_at=time.time() + seconds)
+    rows = connection.execute(change.returning(outbox.c.id, outbox.c.body, outbox.c.tries))
+    return [Notice(*row) for row in rows]
 
 
 def taken(connection: Connection, id: str) -> None:
