@@ -43,7 +43,7 @@ class Inbox:
         task = await self.get(task_id)
         values = _checked(task, given) if task.status == "open" else {}
         answer = Answer(decision=given.decision, reply=given.reply or "", values=values, by=by)
-        answered = await self.database.write(tasks.answer, task_id, answer)
+        answered = await self.database.write(tasks.answer_in_time, task_id, answer)
         self.engine.want(task.run)
         return answered
 

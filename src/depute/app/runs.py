@@ -13,6 +13,7 @@ from depute.engine import watching
 from depute.engine.admission import Entry, Ticket
 from depute.engine.engine import Engine, new_run_id
 from depute.engine.events import Cursor
+from depute.engine.signals import CANCELLED
 from depute.engine.start import UNLIMITED_DEPTH, Start, run_started
 from depute.store import conversations, runs, tasks
 from depute.store.keys import ADMIN
@@ -88,6 +89,8 @@ class Runs:
 
     async def cancel(self, run_id: str) -> Run:
         """Returns once the run has stopped, which waits for an effect in flight."""
+        if (tree := self.engine.trees.get(root_of(run_id))) and run_id in tree.live:
+            tree.live[run_id].stop(CANCELLED)  # at once, so that nothing starts during the write
         if (await self.get(run_id)).status not in ENDED:
             await self.database.write(_cancel, run_id)
             self.engine.want(run_id)
@@ -97,7 +100,11 @@ class Runs:
         """Wait until the run, its jobs and their follow-up turns have all ended or are waiting."""
         self.engine.want(run_id)
         await watching.settled(self.engine, root_of(run_id))
-        while await self.database.read(runs.is_busy, run_id) and not self.engine.stopping:
+        while not self.engine.stopping and (
+            moving := await self.database.read(runs.moving_with, run_id)
+        ):
+            for id in moving:
+                self.engine.setbacks.raise_if_stuck(id)
             await self.engine.next_look()
 
 

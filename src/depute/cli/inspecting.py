@@ -50,12 +50,22 @@ async def _show_run(workspace: "Workspace", run_id: str, cancel: bool, as_json: 
     from depute.cli.tree import draw
 
     if cancel:
+        _choose_who_goes_on(workspace)
         await workspace.runs.cancel(run_id)
+        await finish_jobs(workspace, run_id)  # its parent, or a job's follow-up turn
     tree = {run.id: run for run in await workspace.runs.tree(run_id)}
     if as_json:
         return print_json(tree[run_id])
     Console(highlight=False).print(draw(tree, run_id))
     return report(tree[run_id])
+
+
+def _choose_who_goes_on(workspace: "Workspace") -> bool:
+    """True if a server will. This shell may lack its secrets, and is about to exit."""
+    workspace.engine.defers = served = workspace.is_served()
+    if not served:
+        _ = workspace.settings.current  # the run goes on here, so the settings must load
+    return served
 
 
 def tasks(
@@ -75,9 +85,7 @@ def tasks(
     async def one(opened: "Workspace") -> None:
         if decision is None:
             return _show_task(await opened.tasks.get(str(task)), as_json)
-        served = opened.is_served()
-        if not served:
-            _ = opened.settings.current  # the run goes on here, so the settings must load
+        served = _choose_who_goes_on(opened)
         answered = await opened.answer(
             str(task), decision, reply, pairs(value, "--value"), getpass.getuser()
         )
@@ -93,7 +101,8 @@ def tasks(
     if as_json:
         return print_json(page)
     rows = [(t.id, _when(t.created_at), t.kind, t.team, t.title) for t in page.items]
-    return _table(("Task", "Opened", "Kind", "Team", "Title"), rows, "No open tasks.")
+    _table(("Task", "Opened", "Kind", "Team", "Title"), rows, "No open tasks.")
+    return tell("There are more. Raise --limit to see them.") if page.next else None
 
 
 def _show_task(task: "Task", as_json: bool) -> None:

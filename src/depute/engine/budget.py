@@ -2,14 +2,14 @@
 
 from depute.core.config import Limits
 from depute.core.records import Usage
-from depute.engine.signals import Stop
+from depute.engine.signals import Stop, TimeLimit
 
 
 class Budget:
     def __init__(self, limits: Limits, usage: Usage) -> None:
         self.limits = limits
         self.usage = usage  # the root's, which the journal keeps up to date
-        self.calls = usage["model_calls"]
+        self.calls = 0
 
     def reserve_call(self) -> Stop | None:
         """Counted before sending, so that parallel calls cannot pass the limit together."""
@@ -17,6 +17,10 @@ class Budget:
             return over("model_calls", self.limits.model_calls)
         self.calls += 1
         return None
+
+    def time_limit(self) -> TimeLimit | None:
+        seconds = self.limits.seconds
+        return (seconds, over("seconds", seconds)) if seconds else None
 
     def passed(self) -> Stop | None:
         limits, usage = self.limits, self.usage

@@ -1,6 +1,7 @@
 """Makes an effect at most once, unless its author or a person says that it may be made again."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 REPEATS = 3
 PAUSE_SECONDS = 0.2
 
+log = logging.getLogger(__name__)
+
 
 async def act(
     run: "Runner", key: str, attempt: Callable[[], Awaitable[Any]], timeout: float, repeatable: bool
@@ -28,6 +31,8 @@ async def act(
                 run.check()
                 recorder.mark(run.id, f"{key}/try{number}")
                 await recorder.flush()
+                if run.stopped:
+                    raise Halted
                 try:
                     return await _within(timeout, attempt)
                 except OutcomeUnknown as error:
@@ -57,6 +62,11 @@ async def _within(timeout: float, attempt: Callable[[], Awaitable[Any]]) -> Any:
             return await attempt()
     except TimeoutError:
         raise OutcomeUnknown(f"There was no answer within {timeout:g} seconds.") from None
+    except StepError:
+        raise
+    except Exception as error:  # a bug says nothing about how far the call got
+        log.error("A tool raised", exc_info=error)
+        raise OutcomeUnknown(f"Depute hit a bug of its own ({type(error).__name__}).") from None
 
 
 async def _ask_what_happened(run: "Runner", key: str, task_key: str, why: str) -> tuple[bool, str]:

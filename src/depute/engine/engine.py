@@ -16,6 +16,7 @@ from depute.engine.admission import Entry, Ticket, admit
 from depute.engine.bundle import Bundle
 from depute.engine.environment import Loaded
 from depute.engine.recorder import Recorder
+from depute.engine.setbacks import Setbacks
 from depute.engine.tree import News, Tree
 from depute.store import conversations, journal, runs, tasks
 from depute.store.database import Database
@@ -45,12 +46,14 @@ class Engine:
         self.trees: dict[str, Tree] = {}
         self.adopts = adopts  # any tree that has no owner; otherwise only those in `wanted`
         self.wanted: set[str] = set()  # by origin
+        self.defers = False  # it adopts nothing, because a server will
+        self.setbacks = Setbacks()
         self.stopping = False
         self.last_message = 0  # the id of the newest message of any conversation
         self._load = load
         self._tasks: set[asyncio.Task[None]] = set()
         self._admitting: set[Tree] = set()
-        self._lost: set[str] = set()
+        self._stopping_since = 0.0
         self._poked = asyncio.Event()
         self._looked = asyncio.Event()
         self._poller = asyncio.create_task(self._poll())
@@ -65,8 +68,6 @@ class Engine:
         recorder.add(entry.first)
         tree = Tree(self, recorder, bundle, env)
         tree.streams = streams
-        if not self.adopts:
-            self.wanted.add(tree.id)
         if may_belong:
             # Shielded, because a run that was admitted must be launched even if its caller left.
             return await asyncio.shield(self._admit(tree, entry))
@@ -91,7 +92,7 @@ class Engine:
 
     def want(self, run_id: str) -> None:
         """There is news for this run. Advance it here, unless another process gets there first."""
-        if not self.adopts:
+        if not (self.adopts or self.defers):
             self.wanted.add(origin_of(run_id))
         self.poke()
 
@@ -113,19 +114,15 @@ class Engine:
         try:
             await tree.advance()
         except Exception as error:
-            trace = None if isinstance(error, DeputeError) else error
-            log.error(
-                "Run %s will go on from its last stored step: %s", tree.id, error, exc_info=trace
-            )
             tree.failure = error
-            self._lost.add(tree.id)
+            self.setbacks.add(tree.id, error)
         finally:
             tree.recorder.stop_timer()
             del self.trees[tree.id]
             tree.done.set()
             tree.recorder.notify()
-            if tree.failure is None and (tree.resumed or tree.waits.parked):
-                self.poke()
+            if tree.failure or tree.resumed or tree.waits.parked:
+                self.want(tree.id)
 
     async def _poll(self) -> None:
         while True:
@@ -144,10 +141,11 @@ class Engine:
 
     async def _look(self) -> None:
         database, me = self.database, self.presence.id
-        if lost := set(self._lost):
+        if lost := set(self.setbacks.unreleased):
             await database.write(runs.release, me, lost)
-            self._lost -= lost
+            self.setbacks.unreleased -= lost
         woken, owners, due, self.last_message = await database.read(_survey)
+        self.setbacks.keep_only([row.id for row in woken])
         dead = [owner for owner in owners if owner != me and not self.presence.is_alive(owner)]
         for owner in dead:
             await database.write(runs.release, owner)
@@ -163,7 +161,8 @@ class Engine:
 
     def _may_adopt(self, root: str) -> bool:
         wanted = self.adopts or origin_of(root) in self.wanted
-        return wanted and root not in self.trees and not self.stopping
+        free = root not in self.trees and self.setbacks.may_try(root)
+        return wanted and free and not self.stopping
 
     async def _tell(self, tree: Tree) -> None:
         tree.deliver(await self.database.read(_news, tree.id))
@@ -175,23 +174,25 @@ class Engine:
             chunks, news = await self.database.read(_stored_tree, root)
             bundle, env = await self._load(chunks[0][0]["start"]["bundle"])
             tree = Tree(self, Recorder(self.database, root, self.presence.id, chunks), bundle, env)
-        except Exception:
-            self._lost.add(root)
-            raise
-        tree.resume(news)
-        self._launch(tree)
+            tree.resume(news)
+        except Exception as error:
+            self.setbacks.add(root, error)
+        else:
+            self._launch(tree)
 
     def leave(self) -> None:
         """Start no new step. Whoever next opens the workspace goes on from where each tree is."""
-        self.stopping = True
+        if not self.stopping:
+            self.stopping, self._stopping_since = True, time.monotonic()
         for tree in self.trees.values():
             tree.leave()
 
-    async def close(self, grace: float = GRACE_SECONDS) -> None:
+    async def close(self) -> None:
         self.leave()
         self._poller.cancel()
         if self._tasks:
-            await asyncio.wait(self._tasks, timeout=grace)
+            left = self._stopping_since + GRACE_SECONDS - time.monotonic()
+            await asyncio.wait(self._tasks, timeout=max(left, 0))
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(self._poller, *self._tasks, return_exceptions=True)

@@ -2,10 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from sqlalchemy import Connection
+
 from depute.core.context import ChildCall
 from depute.core.node import FlowNode
+from depute.core.records import origin_of
 from depute.core.values import Json, digest, to_json
 from depute.engine.bundle import reference
+from depute.engine.journal import Journal
 from depute.engine.recorder import Recorder
 from depute.engine.start import Speaker, Start, as_pairs, run_started
 from depute.store import conversations, journal, runs
@@ -30,7 +34,7 @@ async def start_job(run: "Runner", key: str, child: ChildCall) -> str:
         tree.recorder.mark(run.id, f"{key}/job")
         _enqueue(tree, first | {"start": start})
         await tree.recorder.flush()
-        tree.engine.poke()
+        tree.engine.want(id)
     return id
 
 
@@ -90,12 +94,27 @@ def queue_follow_up(job: "Tree") -> None:
     job.recorder.also(conversations.queue_turn, start["thread"], id)
 
 
+def keep_state(root: "Runner") -> None:
+    """For follow-ups: their agent may read what the flow set after it had started the job."""
+    if any(key.endswith("/job") for _, key in root.tree.journal.marks):
+        root.tree.recorder.mark(root.id, "last_state", {"vars": root.vars, "steps": root.steps})
+
+
+def _last_state(connection: Connection, origin: str) -> Json:
+    entries = (entry for chunk in journal.read_chunks(connection, origin) for entry in chunk)
+    state: Json = Journal(entries).marks.get((origin, "last_state"), {"vars": {}, "steps": {}})
+    return state
+
+
 async def follow_up(run: "Runner") -> None:
     """Only the agent runs: the nodes around it had their turn, and may have effects."""
-    speaker = run.tree.start["speaker"]
+    speaker, recorder = run.tree.start["speaker"], run.tree.recorder
+    if (later := recorder.journal.marks.get((run.id, "state"))) is None:
+        later = await recorder.database.read(_last_state, origin_of(run.id))
+        recorder.mark(run.id, "state", later)
     run.follow_up = run.tree.start["follow_up"]
     run.message, run.input = speaker["message"], speaker["input"]
-    run.vars, run.steps = dict(speaker["vars"]), dict(speaker["steps"])
+    run.vars, run.steps = later["vars"] | speaker["vars"], later["steps"] | speaker["steps"]
     agent = run.workflow.nodes[str(speaker["node"])]
     assert isinstance(agent, FlowNode)
     await agent.visit(run, f"1:{agent.id}")

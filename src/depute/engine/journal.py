@@ -94,11 +94,6 @@ class Journal:
         )
         return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
 
-    def running_seconds(self) -> float:
-        """The time between entries, but for the gaps that end in a resume."""
-        pairs = zip(self.entries, self.entries[1:], strict=False)
-        return float(sum(b["at"] - a["at"] for a, b in pairs if b["type"] != "run.resumed"))
-
 
 def _fields(entry: Json) -> Json:
     fields = entry.copy()

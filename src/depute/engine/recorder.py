@@ -63,8 +63,13 @@ class Recorder:
         wanted = len(self.journal.entries)
         while self.stored < wanted:
             self._write()
-            assert self._writing
-            await asyncio.shield(self._writing)
+            writing = self._writing
+            assert writing
+            await asyncio.shield(writing)
+            self._written(writing)  # one that was done already did not yield to its callback
+
+    def has_failed(self) -> bool:
+        return bool(self._writing and self._writing.done() and self._writing.exception())
 
     def _due(self) -> None:
         self._overdue = True
@@ -77,7 +82,7 @@ class Recorder:
             self._writing.add_done_callback(self._written)
 
     def _written(self, writing: asyncio.Future[None]) -> None:
-        if writing.exception() is None:
+        if writing is self._writing and writing.exception() is None:
             self._writing = None
             self.stored = self._taken
             if self._overdue:
@@ -86,10 +91,10 @@ class Recorder:
     def take(self) -> Batch:
         """All that is not on its way to the disk yet."""
         self.stop_timer()
-        entries, self._taken = self.journal.entries[self._taken :], len(self.journal.entries)
-        chunk = {"root": self.root, "chunk": self._chunk, "entries": to_json(entries)}
+        entries = to_json(self.journal.entries[self._taken :])
+        chunk = {"root": self.root, "chunk": self._chunk, "entries": entries}
         batch = Batch(chunk, [self._row(id) for id in self._changed_runs], self._changes)
-        self._chunk += 1
+        self._chunk, self._taken = self._chunk + 1, len(self.journal.entries)
         self._changed_runs, self._changes = {}, []
         return batch
 

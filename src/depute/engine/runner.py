@@ -7,6 +7,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from dataclasses import astuple
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from depute.core.chat import Message, ModelRequest
@@ -17,8 +18,9 @@ from depute.core.records import ENDED, Answer, Run, Step
 from depute.core.values import Json, digest, plain
 from depute.engine import effects, jobs, people
 from depute.engine.bundle import Fixed, reference
+from depute.engine.clock import running_seconds
 from depute.engine.model_calls import ask_model
-from depute.engine.signals import CANCELLED, Halted, Stop, Suspended
+from depute.engine.signals import CANCELLED, Halted, Stop, Suspended, TimeLimit, timeout_of
 from depute.engine.start import run_started
 from depute.store import tasks
 
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 MAX_VISITS = 1_000
+CLOCK_SECONDS = 0.05  # the least time between two looks at a time limit
 
 log = logging.getLogger(__name__)
 
@@ -52,13 +55,16 @@ class Runner:
         self.can_ask = tree.start["thread"] is not None
         self.depth, self.depth_limit = tree.start["depth"], tree.start.get("limit", 0)
         self.stopped: Stop | None = CANCELLED if id in tree.cancelled else None
+        if halted := tree.journal.marks.get((id, "stop")):
+            self.stopped = Stop(*halted)
         self._reads: set[asyncio.Timeout] = set()
+        self._timer: asyncio.TimerHandle | None = None
 
-    async def execute(self, body: Callable[[], Awaitable[None]], timeout: float | None) -> None:
+    async def execute(self, body: Callable[[], Awaitable[None]], limit: TimeLimit | None) -> None:
         """Run `body` and record how the run ended, or that it waits."""
         self.tree.live[self.id] = self
-        late = Stop("failed", "timeout", f"It did not finish within {timeout} seconds.")
-        timer = asyncio.get_running_loop().call_later(timeout, self.stop, late) if timeout else None
+        if limit:
+            self._watch_clock(*limit)
         try:
             await body()
             reason = self.exit_reason or ("replied" if self.reply else "ended")
@@ -71,10 +77,22 @@ class Runner:
             if self.tree.waits.parked:
                 people.record_waiting(self)
             raise
+        except Exception as error:
+            if isinstance(error, DeputeError) or self.tree.recorder.has_failed():
+                raise  # the store's trouble, which may pass; a bug would only come back on replay
+            self._finish(Stop("failed", "error", self._failure(error)["error"]))
         finally:
             del self.tree.live[self.id]
-            if timer:
-                timer.cancel()
+            if self._timer:
+                self._timer.cancel()
+
+    def _watch_clock(self, seconds: float, late: Stop) -> None:
+        left = seconds - (running_seconds(self.tree.journal, self.id) if self.record.steps else 0)
+        if left <= 0:
+            self.stop(late)
+        else:
+            later = asyncio.get_running_loop().call_later
+            self._timer = later(max(left, CLOCK_SECONDS), self._watch_clock, seconds, late)
 
     async def walk(self) -> None:
         current, visits = self.workflow.trigger, 0
@@ -126,7 +144,7 @@ class Runner:
             runner.can_wait = self.can_wait and child.can_wait
             runner.can_ask = self.can_ask and runner.can_wait
             runner.stopped = runner.stopped or self.stopped
-            await runner.execute(runner.walk, child.timeout)
+            await runner.execute(runner.walk, timeout_of(child.timeout))
         return runner.record
 
     def target_of(self, child: ChildCall) -> Fixed:
@@ -155,14 +173,15 @@ class Runner:
         outcome: Step = {"ok": True}
         try:
             await work(outcome)
-        except (Suspended, DeputeError):
-            raise
         except Exception as error:
+            if isinstance(error, Suspended) or self.tree.recorder.has_failed():
+                raise
             outcome |= self._failure(error)
-        if "ok" not in step:
-            self._finish_step(key, step, outcome)
-            if step.get("effect"):
-                await self.tree.recorder.flush()
+        if "ok" in step:  # a replay goes past it even when halted, to close what was left open
+            return step
+        self._finish_step(key, step, outcome)
+        if step.get("effect"):
+            await self.tree.recorder.flush()
         if self.stopped and not step["ok"]:
             raise Halted
         return step
@@ -170,6 +189,8 @@ class Runner:
     def _failure(self, error: Exception) -> Step:
         if isinstance(error, StepError):
             text, reason = str(error), error.reason
+        elif isinstance(error, DeputeError):
+            text, reason = str(error), "error"
         elif isinstance(error, Halted) and self.stopped:
             text, reason = self.stopped.error or "The run was cancelled.", self.stopped.reason
         else:
@@ -206,7 +227,10 @@ class Runner:
 
     def stop(self, why: Stop) -> None:
         """End this run and all below it. An effect in flight finishes first."""
-        self.stopped = self.stopped or why
+        if self.stopped or self.tree.waits.parked:  # a parked tree finds the cause when it resumes
+            return
+        self.stopped = why
+        self.tree.recorder.mark(self.id, "stop", astuple(why))
         self.interrupt_reads()
         self.tree.waits.interrupt(self.id, Halted)
         for runner in self.tree.live.values():

@@ -16,6 +16,14 @@ class Stop:
 
 CANCELLED = Stop("cancelled", "cancelled")
 
+TimeLimit = tuple[float, Stop]  # seconds of running time, and what passing them does
+
+
+def timeout_of(seconds: float | None) -> TimeLimit | None:
+    if seconds is None:
+        return None
+    return seconds, Stop("failed", "timeout", f"It did not finish within {seconds:g} seconds.")
+
 
 class Halted(Exception):
     """Unwinds a run that has been given a `Stop`."""

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from depute.core.records import ENDED, Answer
 from depute.core.workflow import Catalog
 from depute.engine import jobs, turns
-from depute.engine.budget import Budget, over
+from depute.engine.budget import Budget
 from depute.engine.bundle import Bundle
 from depute.engine.environment import Loaded
 from depute.engine.recorder import Recorder
 from depute.engine.runner import Runner
-from depute.engine.signals import CANCELLED, Stop, Suspended
+from depute.engine.signals import CANCELLED, Stop, Suspended, timeout_of
 from depute.engine.start import Start, as_messages
 from depute.engine.waits import Waits
 from depute.store import conversations, outbox, runs
@@ -50,7 +50,7 @@ class Tree:
         self.wakes = 0
         self.is_job = self.root.parent is not None
         self.resumed = False
-        self.earlier_reply = self.root.reply
+        self.earlier_reply: str | None = None  # what the user was told when it last waited
         self.streams = False
         self.leaving = False  # the process is stopping
         self.closing = False  # its last entries are on their way to the disk
@@ -61,6 +61,11 @@ class Tree:
     def resume(self, news: News) -> None:
         self.resumed = True
         self.deliver(news)
+        steps = self.journal.steps.values()
+        self.budget.calls = sum(step["kind"] == "model" and "ok" in step for step in steps)
+        for entry in self.journal.entries:
+            if (entry["type"], entry["run"]) == ("run.waiting", self.id):
+                self.earlier_reply = entry["reply"]
         for run in self.journal.runs.values():
             if run.status not in ENDED and self._replayed > 1:
                 self.recorder.add({"type": "run.resumed", "run": run.id})
@@ -89,27 +94,21 @@ class Tree:
         if self.resumed:
             await self.recorder.flush()
         runner = Runner(self, self.id, self.fixed, as_messages(self.start.get("history", ())))
+        limits = filter(None, (self.budget.time_limit(), timeout_of(self.start.get("timeout"))))
+        limit = min(limits, key=lambda limit: limit[0], default=None)
         with suppress(Suspended):
-            await runner.execute(lambda: self._run_root(runner), self.start.get("timeout"))
+            await runner.execute(lambda: self._run_root(runner), limit)
         self.closing = True
         if self.root.status != "running":
-            self._close()
+            self._close(runner)
         await self.recorder.flush()
 
     async def _run_root(self, runner: Runner) -> None:
         if (thread := self.start["thread"]) and not self.is_job:
             await turns.begin_turn(runner, thread)
-        timer = None
-        if seconds := self.budget.limits.seconds:
-            left = seconds - (self.journal.running_seconds() if self.resumed else 0)
-            timer = asyncio.get_running_loop().call_later(left, self.stop, over("seconds", seconds))
-        try:
-            await (jobs.follow_up(runner) if "follow_up" in self.start else runner.walk())
-        finally:
-            if timer:
-                timer.cancel()
+        await (jobs.follow_up(runner) if "follow_up" in self.start else runner.walk())
 
-    def _close(self) -> None:
+    def _close(self, runner: Runner) -> None:
         """What goes to the disk in one transaction with the root's last entry."""
         ended = self.root.status in ENDED
         if self.wakes:
@@ -118,10 +117,12 @@ class Tree:
             turns.end_turn(self, thread)
             if ended and self.is_job:
                 jobs.queue_follow_up(self)
-        if ended and self.env.config.notify and (self.is_job or self._has_waited()):
+            elif "speaker" not in self.start:
+                jobs.keep_state(runner)
+        if ended and self.env.config.notify and (self.is_job or self.has_waited()):
             self.announce("run.finished", replace(self.root, steps=[]))
 
-    def _has_waited(self) -> bool:
+    def has_waited(self) -> bool:
         return any("task" in step for step in self.journal.steps.values())
 
     def answered_user(self) -> bool:

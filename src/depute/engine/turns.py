@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from depute.core.records import ChatMessage
+from depute.core.records import ChatMessage, Task
 from depute.engine.start import as_messages
 from depute.store import conversations, tasks
 
@@ -39,8 +39,11 @@ async def begin_turn(run: "Runner", thread: str) -> None:
 
 
 async def _let_pass(tree: "Tree", earlier: str) -> None:
-    here = tree.engine.trees.get(earlier)
-    await (here.done.wait() if here else asyncio.sleep(POLL_SECONDS))
+    if here := tree.engine.trees.get(earlier):
+        await here.done.wait()
+    else:
+        tree.engine.want(earlier)  # its process may be dead, with no server to take it up
+        await asyncio.sleep(POLL_SECONDS)
 
 
 def _history(connection: Connection, thread: str, up_to: int | None) -> list[ChatMessage]:
@@ -55,16 +58,18 @@ def _look(
     """The turn to wait for; or else the history, and a note on anything still pending."""
     if earlier := conversations.turn_before(connection, thread, root):
         return earlier
-    pending = [
-        f"{task.kind} of {task.data.get('tool', task.workflow)}, waiting for a person"
-        for task in tasks.open_in_thread(connection, thread)
-    ]
+    pending = [_pending(task) for task in tasks.open_in_thread(connection, thread)]
     pending += [f"the job {name}" for name in conversations.running_jobs(connection, thread)]
     note = (
         f"Still pending from earlier in this conversation: {'; '.join(pending)}. "
         "Do not start it again. The user will be told the outcome."
     )
     return _history(connection, thread, None), [note] if pending else []
+
+
+def _pending(task: Task) -> str:
+    whom = "the user" if task.kind == "ask" else "a person"
+    return f"{task.kind} of {task.data.get('tool', task.workflow)}, waiting for {whom}"
 
 
 def _trimmed(messages: Sequence[ChatMessage]) -> Sequence[ChatMessage]:
@@ -92,6 +97,15 @@ def end_turn(tree: "Tree", thread: str) -> None:
         return
     elif run.reply:
         tree.say(run.reply, late=not prompted)
-    elif effects := tree.journal.effects_below(run.id):
-        note = f"An earlier turn ended {run.status} with no reply. {effects}"
+    elif note := _left_unsaid(tree):
         tree.recorder.also(conversations.say, thread, run.id, "note", note)
+
+
+def _left_unsaid(tree: "Tree") -> str:
+    """What later turns need to know of one that ended with no reply."""
+    facts = tree.journal.effects_below(tree.id)
+    if job := tree.start.get("follow_up"):
+        facts = f"{facts} It was to pass this on: {job}"
+    elif tree.has_waited():
+        facts = f"{facts} What it was waiting for is no longer pending."
+    return facts and f"An earlier turn ended {tree.root.status} with no reply. {facts.strip()}"

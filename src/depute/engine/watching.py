@@ -68,6 +68,7 @@ async def events(
         if not moving or engine.stopping:
             return
         if root_of(run_id) not in engine.trees and not cursor.ended:
+            engine.setbacks.raise_if_stuck(root_of(run_id))
             await engine.next_look()
 
 

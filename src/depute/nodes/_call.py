@@ -1,5 +1,6 @@
 """The path of one tool call: mapping, approval, the call itself and its result."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from depute.core.chat import ToolSpec
 from depute.core.context import RunContext, TaskRequest
-from depute.core.errors import StepError
+from depute.core.errors import OutcomeUnknown, StepError
 from depute.core.mapping import Binding, Signature
 from depute.core.records import Step
 from depute.core.secrets import mask
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 DEFAULT_TIMEOUT = 60.0
 MAX_RESULT_CHARACTERS = 2_000_000
+CHANGED = "The tool has changed or gone since this call was made, so it was not done."
 
 
 @dataclass(slots=True)
@@ -71,7 +73,7 @@ class Offer:
             raise StepError(why)
 
         signature = Signature(node.description if node else "")
-        return replace(cls.built_in(node_id, name, signature, fail), node=node)
+        return cls.built_in(node_id, name, signature, fail)
 
     def named(self, name: str) -> Self:
         return replace(self, tool=replace(self.tool, name=name))
@@ -82,13 +84,30 @@ class Offer:
 
     async def use(self, run: RunContext, key: str, arguments: Json, names: Json) -> Step:
         """The whole call as one step. One that had begun goes on with the payload it began with."""
-        head: Step = {"node": self.node_id, "kind": "tool", "name": self.tool.name}
+        offer = self
+        if head := run.recorded(key):
+            if "ok" not in head and not self._still_fits(head, arguments, names):
+                offer = self.broken(self.node_id, self.tool.name, CHANGED)
+        else:
+            head = {"node": self.node_id, "kind": "tool", "name": self.tool.name}
+            try:
+                head |= self._inputs(arguments, names)
+            except StepError as error:
+                head["input"] = arguments
+                offer = self.broken(self.node_id, self.tool.name, str(error))
+        return await offer.record(run, key, head, names)
+
+    def _still_fits(self, begun: Step, arguments: Json, names: Json) -> bool:
+        """tools.py or a server may have changed, and would then not run what was approved."""
+        if begun["node"] != self.node_id:
+            return False
+        if not self.tool.outside:
+            return True
         try:
-            head = run.recorded(key) or head | self._inputs(arguments, names)
-        except StepError as error:
-            refused = self.broken(self.node_id, self.tool.name, str(error))
-            return await refused.record(run, key, head | {"input": arguments}, names)
-        return await self.record(run, key, head, names)
+            now = plain(self._inputs(arguments, names))
+        except StepError:
+            return False
+        return all(now.get(field) == begun.get(field) for field in ("input", "effect"))
 
     def _inputs(self, arguments: Json, names: Json) -> Step:
         inputs: Step = {"input": self.binding.payload(arguments, names)}
@@ -101,11 +120,33 @@ class Offer:
     async def record(self, run: RunContext, key: str, head: Step, names: Json) -> Step:
         async def work(outcome: Step) -> None:
             call = Call(run, key, head["input"], head.get("hidden", []), outcome)
-            if self.node and self.node.approval:
-                await _get_approval(self.node, self.tool.name, call, names)
+            if run.recorded(f"{key}/approval") or self._needs_approval(call, names):
+                await self._get_approval(call)
             outcome["output"] = await self._perform(call, effect=head.get("effect", False))
 
         return await run.step(key, head, work)
+
+    def _needs_approval(self, call: Call, names: Json) -> bool:
+        test = self.node and self.node.approval
+        if isinstance(test, str):
+            return bool(render(test, names | {"payload": call.payload}))
+        return bool(test)
+
+    async def _get_approval(self, call: Call) -> None:
+        if not call.run.can_wait:
+            raise StepError(
+                "It needs a person's approval, which cannot be waited for here. Not done."
+            )
+        node, name = self.node, self.tool.name
+        data = {"tool": name, "payload": call.payload}
+        team, timeout = (node.team, node.approval_timeout) if node else (None, None)
+        task = TaskRequest("approval", f"Approve {name}", data, team, timeout)
+        answer = await call.run.wait(f"{call.key}/approval", self.node_id, task)
+        if answer["decision"] == "timeout":
+            raise StepError("Nobody approved it in time, so it was not done.")
+        if answer["decision"] != "approve":
+            reason = f' Their reason: "{answer["reply"]}"' if answer["reply"] else ""
+            raise StepError(f"A person rejected it, so it was not done.{reason}")
 
     async def _perform(self, call: Call, *, effect: bool) -> Any:
         if not self.tool.outside and not effect:
@@ -113,7 +154,12 @@ class Offer:
         timeout = (self.node and self.node.timeout) or DEFAULT_TIMEOUT
 
         async def attempt() -> Any:
-            return _cut(call.run.env.scrubber.value(plain(await self.tool.call(call))))
+            try:
+                return _cut(call.run.env.scrubber.value(plain(await self.tool.call(call))))
+            except asyncio.CancelledError:
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
+                raise OutcomeUnknown("Something that the tool waited for was cancelled.") from None
 
         if not effect:
             return await call.run.read(attempt, timeout)
@@ -127,22 +173,6 @@ def _cut(result: Any) -> Any:
     if len(text) <= MAX_RESULT_CHARACTERS:
         return result
     return {"truncated": True, "text": text[:MAX_RESULT_CHARACTERS]}
-
-
-async def _get_approval(node: "ToolNode", name: str, call: Call, names: Json) -> None:
-    test = node.approval
-    if isinstance(test, str) and not render(test, names | {"payload": call.payload}):
-        return
-    if not call.run.can_wait:
-        raise StepError("It needs a person's approval, which cannot be waited for here. Not done.")
-    data = {"tool": name, "payload": call.payload}
-    task = TaskRequest("approval", f"Approve {name}", data, node.team, node.approval_timeout)
-    answer = await call.run.wait(f"{call.key}/approval", node.id, task)
-    if answer["decision"] == "timeout":
-        raise StepError("Nobody approved it in time, so it was not done.")
-    if answer["decision"] != "approve":
-        reason = f' Their reason: "{answer["reply"]}"' if answer["reply"] else ""
-        raise StepError(f"A person rejected it, so it was not done.{reason}")
 
 
 def result_of(step: Step) -> Any:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 from depute.core.errors import Conflict, NotFound
 from depute.core.records import ENDED, ChatMessage
 from depute.core.values import Json, decode, digest, fingerprint, to_json
-from depute.store.runs import in_tree
+from depute.store.runs import MOVING, in_tree
 from depute.store.tables import conversations, journal, messages, outbox, requests, runs, tasks
 
 
@@ -41,10 +41,10 @@ def queue_turn(connection: Connection, thread: str, root: str) -> None:
 
 
 def turn_before(connection: Connection, thread: str, root: str) -> str | None:
-    """The latest earlier turn that is still running."""
+    """The latest earlier turn that is running, or has been answered and is about to."""
     mine = select(runs.c.turn).where(runs.c.id == root).correlate(None).scalar_subquery()
     earlier = select(runs.c.id).where(runs.c.thread == thread, runs.c.turn < mine)
-    running = earlier.where(runs.c.status == "running").order_by(runs.c.turn.desc())
+    running = earlier.where(MOVING).order_by(runs.c.turn.desc())
     found: str | None = connection.scalar(running.limit(1))
     return found
 

@@ -25,6 +25,10 @@ class RunFilter:
     key_id: str | None = None
 
 
+# Of a root: it is running, or has news and is about to.
+MOVING = (runs.c.status == "running") | ((runs.c.status == "waiting") & (runs.c.wakes > 0))
+
+
 def row_of(run: Run, key_id: str, thread: str | None, owner: str | None) -> Json:
     summary = {
         "version": run.version,
@@ -145,8 +149,6 @@ def cancelled_in(connection: Connection, root: str) -> set[str]:
     return set(connection.scalars(query))
 
 
-def is_busy(connection: Connection, run_id: str) -> bool:
-    """Whether anything with this run's origin is running, or is about to."""
-    active = (runs.c.status == "running") | (runs.c.wakes > 0)
-    query = select(runs.c.id).where(family(runs.c.id, run_id), active)
-    return connection.scalar(query.limit(1)) is not None
+def moving_with(connection: Connection, run_id: str) -> list[str]:
+    """The runs with this one's origin that are running, or are about to."""
+    return list(connection.scalars(select(runs.c.id).where(family(runs.c.id, run_id), MOVING)))

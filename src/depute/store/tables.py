@@ -117,7 +117,8 @@ tasks = Table(
     Column("answer", Text),
     Column("answered_at", Double),
     Index("tasks_by_run", "run"),
-    Index("tasks_by_status", "status", "created_at"),
+    # The last two let one team's inbox be found without reading every task.
+    Index("tasks_by_status", "status", "created_at", "id", "kind", "team"),
     _partial("tasks_by_thread", "thread IS NOT NULL", "thread"),
     _partial("tasks_due", "due_at IS NOT NULL", "due_at"),
 )
@@ -154,4 +155,5 @@ outbox = Table(
     Column("due_at", Double, nullable=False),
     Column("tries", Integer, nullable=False),
     Index("outbox_due", "due_at"),
+    Index("outbox_by_run", "run"),
 )

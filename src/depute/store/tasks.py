@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, select
 
 from depute.core.errors import Conflict, NotFound
 from depute.core.records import Answer, Page, Task, TaskStatus
@@ -14,8 +14,10 @@ from depute.store.paging import page
 from depute.store.tables import tasks
 
 MESSAGES_SHOWN = 50
+EXPIRED_AT_ONCE = 100  # a backlog must not hold up the one writer
 
 _OPEN = tasks.c.status == "open"
+_NOBODY = Answer(decision="timeout", reply="", values={}, by="")
 
 
 def add(connection: Connection, task: Task, thread: str | None) -> None:
@@ -97,17 +99,28 @@ def answer(connection: Connection, task_id: str, given: Answer) -> Task:
     task = get(connection, task_id)
     if not taken:
         what = f"answered by {task.answered_by}" if task.answered_by else task.status
-        raise Conflict(f"This task is no longer open: it was {what.replace('_', ' ')}.")
+        what = "not answered in time" if task.status == "timed_out" else what
+        raise Conflict(f"This task is no longer open: it was {what}.")
     return task
 
 
+def answer_in_time(connection: Connection, task_id: str, given: Answer) -> Task:
+    """A deadline holds even if no process was running when it passed."""
+    overdue = (tasks.c.id == task_id) & (tasks.c.due_at <= time.time())
+    _settle(connection, overdue, "timed_out", _NOBODY)
+    return answer(connection, task_id, given)
+
+
+def _due(limit: int) -> Select[Any]:
+    return select(tasks.c.id).where(tasks.c.due_at <= time.time()).limit(limit)
+
+
 def any_due(connection: Connection) -> bool:
-    return connection.scalar(select(tasks.c.id).where(tasks.c.due_at <= time.time())) is not None
+    return connection.scalar(_due(1)) is not None
 
 
 def expire(connection: Connection) -> None:
-    nobody = Answer(decision="timeout", reply="", values={}, by="")
-    _settle(connection, tasks.c.due_at <= time.time(), "timed_out", nobody)
+    _settle(connection, tasks.c.id.in_(_due(EXPIRED_AT_ONCE)), "timed_out", _NOBODY)
 
 
 def close(connection: Connection, run_ids: Collection[str]) -> None:

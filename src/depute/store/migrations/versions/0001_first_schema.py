@@ -59,6 +59,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("outbox_due", "outbox", ["due_at"], unique=False)
+    op.create_index("outbox_by_run", "outbox", ["run"], unique=False)
     op.create_table(
         "requests",
         sa.Column("id", sa.Text(), nullable=False),
@@ -149,7 +150,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("tasks_by_run", "tasks", ["run"], unique=False)
-    op.create_index("tasks_by_status", "tasks", ["status", "created_at"], unique=False)
+    op.create_index(
+        "tasks_by_status", "tasks", ["status", "created_at", "id", "kind", "team"], unique=False
+    )
     op.create_index(
         "tasks_by_thread",
         "tasks",
