@@ -189,11 +189,10 @@ class Engine:
 
     async def close(self) -> None:
         self.leave()
-        self._poller.cancel()
-        if self._tasks:
+        if self._tasks:  # meanwhile they still hear of cancels
             left = self._stopping_since + GRACE_SECONDS - time.monotonic()
             await asyncio.wait(self._tasks, timeout=max(left, 0))
-        for task in self._tasks:
+        for task in (self._poller, *self._tasks):
             task.cancel()
         await asyncio.gather(self._poller, *self._tasks, return_exceptions=True)
         self._looked.set()
