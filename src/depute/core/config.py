@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, Self
+from dataclasses import replace
+from email.utils import parseaddr
+from typing import Annotated, Any, Literal, NamedTuple, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, PrivateAttr, model_validator
 
 from depute.core.errors import CheckFailed, Problem, suggest
 from depute.core.shapes import Shape, format_problems, read_shape
@@ -16,14 +19,56 @@ CUSTOMARY_KEYS = {
     "anthropic": "ANTHROPIC_API_KEY",
     "google": "GEMINI_API_KEY",
 }
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
+# What these providers' own libraries read from the environment, unnamed in the file.
+_AMBIENT_KEYS = {
+    "google": ("GOOGLE_API_KEY",),
+    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+}
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_TYPE_IN_NAME = re.compile(r'^("connections\.[^"]+?)\.(?:sql|http|smtp|mcp)(?=[."])')
 
 
 def _web_address(url: str) -> str:
-    if not re.fullmatch(r"https?://[^\s/]+\S*", url):
+    if not re.fullmatch(r"https?://[^\s/]+\S*", url) or not _has_host(url):
         raise ValueError("Write a whole address that begins with http:// or https://.")
     return url
+
+
+def _mail_server(url: str) -> str:
+    if not url.startswith(("smtp://", "smtps://")) or not _has_host(url):
+        raise ValueError(
+            "Write smtp://host:port or smtps://host:port, with any user:password@ before the host. "
+            "Percent-encode / ? and # in a password."
+        )
+    return url
+
+
+def _has_host(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return bool(parts.hostname) and parts.port != 0
+    except ValueError:  # its text would quote the address
+        return False
+
+
+def _database_address(url: str) -> str:
+    if not re.match(r"sqlite:///.|postgres(ql)?(\+\w+)?://", url):
+        raise ValueError('Write "sqlite:///shop.db" or "postgresql://user:password@host/name".')
+    return url
+
+
+def _sender(text: str) -> str:
+    if not re.fullmatch(r"[!-~]+@[!-~]+", parseaddr(text)[1]):
+        raise ValueError('Write one address, as "help@example.com" or "Help <help@example.com>".')
+    return text
+
+
+def _header_name(name: str) -> str:
+    if not HEADER_NAME.fullmatch(name):
+        raise ValueError("A header's name is made of letters, digits and -.")
+    return name
 
 
 def _one_line(text: str) -> str:
@@ -34,6 +79,7 @@ def _one_line(text: str) -> str:
 
 Url = Annotated[str, AfterValidator(_web_address)]
 HeaderValue = Annotated[str, AfterValidator(_one_line)]
+Headers = dict[Annotated[str, AfterValidator(_header_name)], HeaderValue]
 Provider = Literal[
     "openai-compatible", "openai", "anthropic", "google", "bedrock", "ollama", "local"
 ]
@@ -71,11 +117,57 @@ class ModelConfig(Shape):
 
 class SqlConnection(Shape):
     type: Literal["sql"]
-    url: str
+    url: Annotated[str, AfterValidator(_database_address)]
     """`sqlite:///file.db`, relative to the workspace, or `postgresql://…`."""
 
 
-Connection = SqlConnection
+class HttpConnection(Shape):
+    type: Literal["http"]
+    base_url: Url
+    """No request leaves it."""
+    headers: Headers = Field(default_factory=dict)
+    openapi: str | None = None
+    """An OpenAPI document for `integration` nodes: a file in the workspace, or a URL."""
+
+
+class SmtpConnection(Shape):
+    type: Literal["smtp"]
+    url: Annotated[str, AfterValidator(_mail_server)]
+    """`smtp://user:password@host:587`, or `smtps://…` for TLS from the start."""
+    sender: Annotated[HeaderValue, AfterValidator(_sender)] = Field(alias="from")
+    """The address that messages come from."""
+
+
+class McpConnection(Shape):
+    type: Literal["mcp"]
+    command: list[str] | None = Field(None, min_length=1)
+    """A program and its arguments, started in the workspace."""
+    env: dict[str, str] = Field(default_factory=dict)
+    """Environment variables for that program."""
+    url: Url | None = None
+    """The address of a Streamable HTTP server."""
+    headers: Headers = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError('Give exactly one of "command" and "url".')
+        if self.headers if self.command else self.env:
+            raise ValueError('"env" goes with "command", and "headers" with "url".')
+        return self
+
+
+Connection = Annotated[
+    SqlConnection | HttpConnection | SmtpConnection | McpConnection, Field(discriminator="type")
+]
+
+
+class Variable(NamedTuple):
+    """A value that came from the environment, and where in the file it went."""
+
+    name: str
+    value: str
+    path: Path
 
 
 class Limits(Shape):
@@ -103,17 +195,35 @@ class Config(Shape):
     limits: Limits = Field(default_factory=Limits)
     notify: Notify | None = None
 
+    _variables: list[Variable] = PrivateAttr(default_factory=list)
+
+    @property
+    def variables(self) -> list[Variable]:
+        return self._variables
+
 
 def read_config(text: str, environment: Mapping[str, str]) -> Config:
     document = read_yaml(text, CONFIG_FILE)
     if not (problems := format_problems(document)):
         data = _substitute(document.data, (), environment, document)
         config, problems = read_shape(Config, data, document)
+        problems = [replace(p, message=_TYPE_IN_NAME.sub(r"\1", p.message)) for p in problems]
         problems = document.problems or [*problems, *_fallback_problems(config, document)]
     if problems:
         raise CheckFailed(f"{CONFIG_FILE} cannot be used:", problems)
     models = {name: _with_key(model, environment) for name, model in config.models.items()}
+    ambient = (key for model in models.values() for key in _AMBIENT_KEYS.get(model.provider, ()))
+    named = [*_variables_in(document.data, ()), *((key, ()) for key in ambient)]
+    config.variables.extend(Variable(name, environment.get(name, ""), at) for name, at in named)
     return config.model_copy(update={"models": models})
+
+
+def _variables_in(value: Any, path: Path) -> Iterator[tuple[str, Path]]:
+    if isinstance(value, str):
+        yield from ((name, path) for name in _VARIABLE.findall(value))
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _variables_in(item, (*path, key))
 
 
 def _with_key(model: ModelConfig, environment: Mapping[str, str]) -> ModelConfig:

@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from depute.core.chat import ToolSpec
 from depute.core.errors import StepError, nearest, suggest
-from depute.core.schemas import Checker, JsonType
+from depute.core.schemas import Checker, JsonType, checkable, with_definitions
 from depute.core.shapes import Shape
 from depute.core.templates import Template, render
 from depute.core.values import Json
@@ -60,10 +60,12 @@ class Binding:
 
     def __init__(self, signature: Signature, mappings: dict[str, InputMapping]) -> None:
         self.signature = signature
-        self.declared: Json = signature.parameters.get("properties", {})
+        self.declared: Json = checkable(signature.parameters).get("properties", {})
         self.mappings = {k: m for k, m in mappings.items() if signature.open or k in self.declared}
         self.strays = [name for name in mappings if name not in self.mappings]
         self.hidden = [name for name, mapping in self.mappings.items() if mapping.ai is None]
+        # Some services match names without regard to case.
+        self.reserved = {name.casefold() for name, m in mappings.items() if m.ai is None}
         names = self.declared | self.mappings
         self.required = [name for name in names if self._is_required(name)]
         self.visible = {name: self._shown(name) for name in names if self._is_visible(name)}
@@ -87,7 +89,8 @@ class Binding:
         schema: Json = dict(declared) if isinstance(declared, dict) else {}
         mapping = self.mappings.get(name)
         if not _TYPE_WORDS & schema.keys():
-            schema["type"] = (mapping and mapping.type) or "string"
+            implied = "object" if "properties" in schema else "array" if "items" in schema else None
+            schema["type"] = implied or (mapping and mapping.type) or "string"
         if mapping and mapping.ai:
             schema["description"] = mapping.ai
         # Some providers refuse an array without items, or an object without properties.
@@ -101,11 +104,18 @@ class Binding:
         schema: Json = {"type": "object", "properties": properties}
         if required := [name for name in self.required if name in properties]:
             schema["required"] = required
-        parameters = self.signature.parameters
-        return schema | {k: parameters[k] for k in ("$defs", "definitions") if k in parameters}
+        return with_definitions(schema, self.signature.parameters)
 
     def spec(self, name: str) -> ToolSpec:
-        return ToolSpec(name, self.signature.description, self._schema(self.visible))
+        schema = self._schema(self.visible)
+        if self._takes_any_field:
+            schema["additionalProperties"] = True
+        return ToolSpec(name, self.signature.description, schema)
+
+    @property
+    def _takes_any_field(self) -> bool:
+        takes_more = self.signature.parameters.get("additionalProperties", False) is not False
+        return takes_more and self.signature.shows_unmapped
 
     def payload(self, arguments: Json, names: Json) -> Json:
         """The three sources merged and checked. The model cannot reach a field it was not shown."""
@@ -123,8 +133,12 @@ class Binding:
             raise StepError(str(error)) from None
 
     def _from_model(self, arguments: Json) -> Json:
-        if self.signature.parameters.get("additionalProperties"):
-            return dict(arguments)
+        if self._takes_any_field:
+            return {
+                name: value
+                for name, value in arguments.items()
+                if name in self.visible or name.casefold() not in self.reserved
+            }
         for name in arguments.keys() - self.visible.keys() - self.declared.keys() - {*self.hidden}:
             # Dropping a misspelt optional field would run a different call from the one meant.
             if meant := nearest(name, self.visible.keys() - arguments.keys()):

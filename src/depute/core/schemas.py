@@ -3,14 +3,14 @@
 import math
 import re
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import jsonschema_rs
 from pydantic import model_validator
 
 from depute.core.errors import suggest
 from depute.core.shapes import Shape
-from depute.core.values import Json
+from depute.core.values import Json, leaves
 
 JsonType = Literal["string", "number", "integer", "boolean", "array", "object"]
 
@@ -60,6 +60,51 @@ def object_schema(fields: Mapping[str, Declared]) -> Json:
     required = [name for name, f in fields.items() if f.required and not f.has_default]
     properties = {name: field.json_schema() for name, field in fields.items()}
     return {"type": "object", "properties": properties, "required": required}
+
+
+def with_definitions(schema: Json, source: Json) -> Json:
+    """`schema`, with those definitions of `source` that it leads to and no others."""
+    known = {
+        f"#/{section}/{name}": (section, name)
+        for section in ("$defs", "definitions")
+        for name in source.get(section, ())
+    }
+    kept: Json = {}
+    queue = [schema] if known else []
+    for part in queue:
+        for leaf in leaves(part):
+            if leaf in known:
+                section, name = known.pop(leaf)
+                kept.setdefault(section, {})[name] = source[section][name]
+                queue.append(source[section][name])
+    return schema | kept
+
+
+def checkable(parameters: Json) -> Json:
+    """Each field that the validator cannot read keeps only its type and description."""
+
+    def compiles(fields: Json) -> bool:
+        try:
+            Checker(with_definitions({"properties": fields}, parameters))
+        except (ValueError, jsonschema_rs.ReferencingError):
+            return False
+        return True
+
+    fields = parameters.get("properties", {})
+    if compiles(fields):
+        return parameters
+    sound = {k: v if compiles({k: v}) else _outline(v, parameters) for k, v in fields.items()}
+    return parameters | {"properties": sound}
+
+
+def _outline(schema: Any, root: Json) -> Json:
+    outline: Json = {}
+    for option in _options(schema, root):
+        if option.get("type") in get_args(JsonType):
+            outline.setdefault("type", option["type"])
+        if isinstance(option.get("description"), str):
+            outline.setdefault("description", option["description"])
+    return outline
 
 
 class Checker:
@@ -130,8 +175,9 @@ def _options(schema: Any, root: Json, depth: int = 0) -> list[Json]:
     """The schema, with those that it refers to or is a union of."""
     if not isinstance(schema, dict) or depth > 8:
         return []
-    parts = [*schema.get("anyOf", ()), *schema.get("oneOf", ()), *schema.get("allOf", ())]
-    if "$ref" in schema:
+    unions = (schema.get(word) for word in ("anyOf", "oneOf", "allOf"))
+    parts = [part for union in unions if isinstance(union, list) for part in union]
+    if isinstance(schema.get("$ref"), str):
         parts.append(root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2]))
     return [schema, *(option for part in parts for option in _options(part, root, depth + 1))]
 

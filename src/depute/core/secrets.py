@@ -1,12 +1,14 @@
 """Keeps credentials out of what is stored, and hidden inputs out of what a model is told."""
 
+import html
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
-from depute.core.config import Config
+from depute.core.config import Config, Variable
 from depute.core.values import as_text, leaves, map_text, to_json
 
 SCRUBBED = "[secret]"
@@ -14,6 +16,12 @@ HIDDEN = "[hidden]"
 SHORTEST = 6  # anything shorter turns up in honest data by chance
 
 _SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|credential|signature", re.I)
+_ORDINARY_NAMES = {
+    *("accept", "accept-language", "content-type", "user-agent", "anthropic-beta"),  # headers
+    *("home", "lang", "path", "pwd", "pythonpath", "tmpdir", "tz", "user"),  # variables
+    *("require_auth", "sslkey"),  # Postgres settings
+}
+_TOKEN = re.compile(r"(\w+ )?(?=\S*\d)(?=\S*[A-Za-z])[\w+=~-]{16,}")
 # Servers that need no key are customarily given one of these, which are also ordinary words.
 _PLACEHOLDERS = {"ollama", "unused", "not-needed", "postgres", "password", "secret"}
 
@@ -22,7 +30,8 @@ class Scrubber:
     """Removes the workspace's credentials from whatever a service sends back."""
 
     def __init__(self, config: Config) -> None:
-        found = set(_credentials(config.model_dump())) - _PLACEHOLDERS
+        found = {*_credentials(config.model_dump()), *_from_environment(config.variables)}
+        found -= _PLACEHOLDERS
         spellings = {form for text in found if len(text) >= SHORTEST for form in _spellings(text)}
         self.secrets = sorted(spellings, key=len, reverse=True)
         self._openings = {secret[0] for secret in self.secrets}
@@ -51,7 +60,13 @@ class Scrubber:
             return {self.text(key): self.value(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.value(item) for item in value]
+        if type(value) is int and str(value) in self.secrets:
+            return SCRUBBED
         return self.text(value) if isinstance(value, str) else value
+
+    def start(self, text: str, characters: int) -> str:
+        """The beginning of a text, with no part of a secret left where it is cut."""
+        return self.stream(self.text(text)[:characters])[0]
 
 
 def _spellings(secret: str) -> set[str]:
@@ -60,20 +75,42 @@ def _spellings(secret: str) -> set[str]:
         secret,
         quote(secret, safe=""),
         quote_plus(secret),
+        html.escape(secret),
         escaped,
         escaped.replace("/", r"\/"),
     }
 
 
-def _credentials(settings: Any, name: str = "") -> Iterator[str]:
+def _from_environment(variables: Iterable[Variable]) -> Iterator[str]:
+    """Whoever keeps a header's value out of the file means it to be secret, whatever its name."""
+    for name, value, path in variables:
+        passed_on = path[-2:-1] in (("headers",), ("env",))
+        ordinary = passed_on and _ORDINARY_NAMES & {name.lower(), str(path[-1]).lower()}
+        if (passed_on and not ordinary) or (_SECRET_NAME.search(name) and "://" not in value):
+            yield value.strip()
+
+
+def _credentials(settings: Any, name: str = "", within: str = "") -> Iterator[str]:
     if isinstance(settings, dict):
         for key, value in settings.items():
-            yield from _credentials(value, key)
-    elif isinstance(settings, str) and "://" in settings:
-        yield from _url_credentials(settings)
-    elif isinstance(settings, str) and _SECRET_NAME.search(name):
-        yield settings
-        yield settings.rpartition(" ")[2]  # the token of "Bearer token"
+            yield from _credentials(value, key, name)
+    elif isinstance(settings, list):  # a command, where "--token" names the word after it
+        for before, word in pairwise(["", *map(str, settings)]):
+            option, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
+            yield from _credentials(value, option if option.startswith("-") else "")
+    elif isinstance(settings, str):
+        if "://" in settings:
+            yield from _url_credentials(settings)
+        if _SECRET_NAME.search(name) or _is_token(settings, name, within):
+            yield settings
+            yield settings.rpartition(" ")[2]  # the token of "Bearer token"
+        if name.lower() == "cookie":
+            yield from (cookie.partition("=")[2] for cookie in settings.split(";"))
+
+
+def _is_token(value: str, name: str, within: str) -> bool:
+    passed_on = within in ("headers", "env") and name.lower() not in _ORDINARY_NAMES
+    return passed_on and bool(_TOKEN.fullmatch(value))
 
 
 def _url_credentials(url: str) -> Iterator[str]:
@@ -82,10 +119,15 @@ def _url_credentials(url: str) -> Iterator[str]:
     except ValueError:
         yield url
         return
-    if parts.password:
-        yield from (parts.password, unquote(parts.password))
-        yield b64encode(unquote(f"{parts.username}:{parts.password}").encode()).decode()
-    yield from (value for name, value in parse_qsl(parts.query) if _SECRET_NAME.search(name))
+    user, password = parts.username or "", parts.password or ""
+    # Some web services take their key as the user, with no password.
+    if secret := password or (user if parts.scheme.startswith("http") else ""):
+        yield from (secret, unquote(secret))
+        for login in (f"{user}:{password}", f"\0{user}\0{password}", secret):  # HTTP's, then SMTP's
+            yield b64encode(unquote(login).encode()).decode()
+    for name, value in parse_qsl(parts.query):
+        if _SECRET_NAME.search(name) and name not in _ORDINARY_NAMES:
+            yield value
 
 
 def mask(value: Any, hidden: Iterable[Any], shortest: int = SHORTEST) -> Any:

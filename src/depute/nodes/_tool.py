@@ -17,7 +17,7 @@ from depute.core.records import Step
 from depute.core.templates import check_expression
 from depute.core.values import Json
 from depute.core.workflow import Catalog, Workflow
-from depute.nodes._call import Call, Offer, Tool, failure_of, result_of
+from depute.nodes._call import DEFAULT_TIMEOUT, Call, Offer, Tool, failure_of, result_of
 
 C = TypeVar("C")
 
@@ -55,6 +55,10 @@ class ToolNode(FallibleNode):
     @property
     def tool_name(self) -> str:
         return self.name or self.id
+
+    @property
+    def seconds(self) -> float:
+        return self.timeout or DEFAULT_TIMEOUT
 
     def signature(self, catalog: Catalog) -> Signature | None:
         """None if what the node names is missing, which its `check` reports."""

@@ -36,7 +36,8 @@ class Toolbox:
             try:
                 offers = await node.offers(self.run)
             except StepError as error:
-                offers = [Offer.broken(node.id, node.tool_name, str(error), node)]
+                names = list(node.bindings(self.run.catalog)) or [node.tool_name]
+                offers = [Offer.broken(node.id, name, str(error), node) for name in names]
             for offer in offers:
                 self.add(offer)
 

@@ -2,14 +2,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal
 
-import sqlalchemy
-
 from depute.core.config import SqlConnection
 from depute.core.mapping import Signature
 from depute.core.node import Finding, Required
 from depute.core.workflow import Catalog, Workflow
 from depute.nodes._call import Call
-from depute.nodes._database import open_database
+from depute.nodes._database import Statement, database_of
+from depute.nodes._sending import Sending
 from depute.nodes._tool import ToolNode, check_connection, connection_of
 
 
@@ -26,15 +25,11 @@ class Sql(ToolNode):
     label = "SQL"
 
     @cached_property
-    def statement(self) -> sqlalchemy.TextClause:
-        return sqlalchemy.text(self.query)
-
-    @cached_property
-    def parameters(self) -> list[str]:
-        return list(self.statement.compile().params)
+    def statement(self) -> Statement:
+        return Statement.read(self.query)
 
     def signature(self, catalog: Catalog) -> Signature:
-        return Signature("", {"properties": {name: {} for name in self.parameters}})
+        return Signature("", {"properties": {name: {} for name in self.statement.names}})
 
     def is_effect(self, catalog: Catalog) -> bool:
         return self.write
@@ -45,12 +40,11 @@ class Sql(ToolNode):
         if "{{" in self.query:
             message = 'A query is not a template. Write :name there, and map it under "inputs".'
             yield Finding(("query",), message)
+        if self.statement.several:
+            yield Finding(("query",), "A query is one statement. Give each a node of its own.")
 
     async def call(self, call: Call) -> Any:
-        env = call.run.env
-        url = connection_of(call.run, self.connection, SqlConnection).url
-        database = await env.resource(
-            ("sql", self.connection, self.write), lambda: open_database(url, env.folder, self.write)
-        )
-        values = {name: call.payload.get(name) for name in self.parameters}
-        return await database.execute(self.statement, values)
+        with Sending(self.connection, self.seconds) as sending:
+            connection = connection_of(call.run, self.connection, SqlConnection)
+            database = await database_of(call.run.env, connection, self.write)
+            return await database.execute(self.statement, call.payload, sending)
