@@ -1,0 +1,12 @@
+format: 1
+
+# Both models run on this machine and need no key. Each is downloaded when it is first used.
+models:
+  default: {provider: local, name: Qwen/Qwen3-1.7B, fallback: spare}
+  spare: {provider: local, name: HuggingFaceTB/SmolLM2-1.7B-Instruct}
+
+connections:
+  shop: {type: sql, url: "sqlite:///shop.db"}  # made from shop.sql
+
+# For one customer message, across all the workflows that it reaches.
+limits: {model_calls: 20}
