@@ -5,7 +5,9 @@ from dataclasses import asdict, dataclass
 from depute.app import publishing
 from depute.app.publishing import WorkflowInfo
 from depute.app.shelf import Shelf
-from depute.core.errors import NotFound
+from depute.core.checks import check_workflow
+from depute.core.errors import NotFound, Problem
+from depute.core.shapes import format_problems
 from depute.core.values import Json
 from depute.store import versions
 
@@ -22,6 +24,29 @@ class Graph:
     name: str
     hash: str
     data: Json
+
+
+@dataclass(frozen=True)
+class Draft:
+    info: WorkflowInfo
+    data: Json | None
+    """Null while the file cannot be read."""
+    problems: list[Problem]
+    text: str | None = None
+    """The file's text, while it cannot be read."""
+
+
+def draft(shelf: Shelf, id: str) -> Draft:
+    info, workflow = publishing.describe(shelf, id), shelf.draft(id)
+    if workflow is None:
+        message = "The file is gone, but it is still published. Restore a version, or delete it."
+        return Draft(info, None, [Problem(message, f"workflows/{id}.yaml")])
+    problems, document = check_workflow(workflow, shelf.catalog()), workflow.document
+    if format_problems(document) or document.problems or (workflow.problems and not workflow.text):
+        return Draft(
+            info, None, format_problems(document) or document.problems or problems, workflow.text
+        )
+    return Draft(info, document.data, problems)
 
 
 def list_workflows(shelf: Shelf) -> list[Listed]:

@@ -10,6 +10,7 @@ from typing import Any, Self, TypedDict, Unpack
 
 from depute.app.access import Access
 from depute.app.conversations import Conversations
+from depute.app.editing import Editing
 from depute.app.inbox import Inbox
 from depute.app.library import Library
 from depute.app.requests import RunRequest, TaskAnswer, parse
@@ -86,6 +87,7 @@ class Workspace:
             self.conversations = Conversations(self.runs)
             self.tasks = Inbox(self.engine)
             self.access = Access(self.database, self.settings)
+            self.editing = Editing(self.workflows)
             stack.callback(asyncio.create_task(self._keep_fresh()).cancel)
             self._stack = stack.pop_all()
         return self

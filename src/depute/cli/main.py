@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from depute.cli import authoring, inspecting, running, serving
+from depute.cli import authoring, inspecting, running, serving, transfer
 from depute.cli.common import Folder, given_before_command, print_json, tell
 from depute.core.errors import CheckFailed, DeputeError
 
@@ -26,8 +26,10 @@ for command in (
     serving.serve,
     inspecting.runs,
     inspecting.tasks,
+    transfer.export,
+    transfer.import_,
 ):
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 @app.callback()

@@ -9,9 +9,9 @@ from depute.core.values import Json
 from depute.server import studio
 from depute.server.guard import Guard
 from depute.server.replies import ErrorReply, handle_errors
-from depute.server.routes import conversations, runs, tasks, workflows
+from depute.server.routes import conversations, editing, runs, settings, tasks, versions, workflows
 
-ROUTES = (runs, conversations, tasks, workflows, studio)
+ROUTES = (runs, conversations, tasks, workflows, editing, versions, settings, studio)
 
 
 class _App(FastAPI):

@@ -1,3 +1,10 @@
+import { Controls } from "@xyflow/react";
+import { useMemo } from "react";
+import { useKinds } from "../api/queries";
+import { toEdges, toNodes } from "./elements";
+import { Flow, useNames } from "./Flow";
+import { positionsOf } from "./layout";
+import { readGraph } from "./model";
 import type { Data, RunOverlay } from "./types";
 
 export type GraphViewProps = {
@@ -7,7 +14,39 @@ export type GraphViewProps = {
   onSelect?: (node: string) => void;
 };
 
+const FIT = { maxZoom: 1, padding: 0.08 };
+
 /** A workflow's graph, read-only. It fills its parent, which must have a height. */
-export function GraphView(_: GraphViewProps) {
-  return null;
+export function GraphView({ data, run, selected, onSelect }: GraphViewProps) {
+  const kinds = useKinds().data;
+  const names = useNames();
+  const drawn = useMemo(() => {
+    if (!kinds) return null;
+    const graph = readGraph(data, kinds);
+    const nodes = toNodes(graph, positionsOf(data, graph), { run, names });
+    return {
+      nodes: nodes.map((node) => ({
+        ...node,
+        selected: node.id === selected,
+        measured: { width: node.width, height: node.height },
+      })),
+      edges: toEdges(graph, run),
+    };
+  }, [data, kinds, names, run, selected]);
+  if (!drawn) return null;
+  return (
+    <Flow
+      key={drawn.nodes.map((node) => node.id).join()}
+      {...drawn}
+      className={run ? "has-run" : undefined}
+      fitView
+      fitViewOptions={FIT}
+      nodesDraggable={false}
+      nodesFocusable={false}
+      elementsSelectable={false}
+      onNodeClick={(_, node) => onSelect?.(node.id)}
+    >
+      <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
+    </Flow>
+  );
 }

@@ -1,0 +1,169 @@
+"""Writes the workflow files: making, changing, importing and deleting them."""
+
+import asyncio
+import os
+import re
+import shutil
+import tempfile
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+from depute.app import transfer, views
+from depute.app.drafts import FOLDER
+from depute.app.library import Library
+from depute.app.shelf import Shelf
+from depute.app.views import Draft
+from depute.core import yamlwrite
+from depute.core.errors import CheckFailed, Conflict, Problem, Unavailable
+from depute.core.merge import merge, same
+from depute.core.shapes import FORMAT, format_problems
+from depute.core.values import Json
+from depute.core.yamledit import rewrite
+from depute.core.yamlfile import read_yaml
+from depute.store import versions
+
+REMEMBERED_TEXTS = 200
+BOM = "\ufeff"
+
+
+class EditConflict(CheckFailed):
+    code = "conflict"
+    status = 409
+
+
+@dataclass(frozen=True)
+class _Written:
+    file: str
+    text: str
+    data: Json
+
+
+class Editing:
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.folder = library.drafts.folder
+        self._writing = asyncio.Lock()
+        # Going back to earlier data, as undo does, brings back its text with the comments in it.
+        self._recent: deque[_Written] = deque(maxlen=REMEMBERED_TEXTS)
+
+    async def create(self, name: str) -> Draft:
+        """A workflow with only a trigger. Its id is made from its name."""
+        wanted = re.sub(r"\W+", "-", name.lower()).strip("-")[:60] or "workflow"
+        data = {"format": FORMAT, "name": name, "nodes": {"start": {"type": "trigger"}}}
+        async with self._writing:
+            id = transfer.free_id(wanted, await self.library.look(transfer.taken_ids))
+            await asyncio.to_thread(self._add_files, {id: yamlwrite.dump(data)})
+        return await self.library.look(views.draft, id)
+
+    async def save(self, id: str, base: Json, data: Json, *, force: bool = False) -> Draft:
+        """Make in the file the changes that lead from `base` to `data`.
+
+        Changes made to the file meanwhile stay. One to the same value is a conflict, and then
+        nothing is written unless `force` says that this side wins.
+        """
+        async with self._writing:
+            file = await self.library.look(lambda shelf: shelf.require_draft(id).document.file)
+            await asyncio.to_thread(self._change, file, base, data, force)
+        return await self.library.look(views.draft, id)
+
+    async def delete(self, id: str) -> None:
+        async with self._writing:
+            files = await self.library.look(_files_if_unused, id)
+            await self.library.database.write(versions.retire, id)
+            for file in files:
+                (self.folder / file).unlink(missing_ok=True)
+        await self.library.refresh()
+
+    async def export(self, id: str) -> str:
+        return await self.library.look(transfer.export, id)
+
+    async def import_file(self, text: str, file: str) -> transfer.Imported:
+        """All of the file's workflows or none. Nothing is overwritten."""
+        async with self._writing:
+            taken = await self.library.look(transfer.taken_ids)
+            ids, texts = await asyncio.to_thread(transfer.unpack, text, file, taken)
+            await asyncio.to_thread(self._add_files, texts)
+        return transfer.Imported(ids, await self.library.check(*texts))
+
+    def _change(self, file: str, base: Json, data: Json, force: bool) -> None:
+        path = (self.folder / file).resolve()
+        found = path.read_bytes()
+        now = _read_whole(file, found)
+        clashes: list[tuple[str | int, ...]] = []
+        merged = merge(base, data, now.data, clashes)
+        if clashes and not force:
+            document = read_yaml(now.text, file)
+            problems = [document.problem(at, ".".join(map(str, at))) for at in clashes]
+            raise EditConflict("These were also changed elsewhere, so nothing was saved:", problems)
+        if not same(merged, now.data):
+            text = self._text_of(now, merged)
+            mark = BOM if found.startswith(BOM.encode()) else ""
+            _replace(path, found, (mark + text).encode())
+            self._recent.append(_Written(file, text, merged))
+
+    def _text_of(self, now: _Written, data: Json) -> str:
+        ours = [written for written in self._recent if written.file == now.file]
+        if not ours or ours[-1].text != now.text:  # someone else wrote it, so older texts are stale
+            for written in ours:
+                self._recent.remove(written)
+            self._recent.append(now)
+            ours = []
+        earlier = (written.text for written in reversed(ours) if same(written.data, data))
+        return next(earlier, None) or rewrite(now.text, data)
+
+    def _add_files(self, texts: dict[str, str]) -> None:
+        made: list[Path] = []
+        try:
+            (self.folder / FOLDER).mkdir(exist_ok=True)
+            for id, text in texts.items():
+                with (path := self.folder / FOLDER / f"{id}.yaml").open("xb") as file:
+                    made.append(path)
+                    file.write(text.encode())
+        except OSError as error:
+            for path in made:
+                path.unlink()
+            raise Unavailable(f"Depute cannot write to {FOLDER}/: {error.strerror}.") from None
+
+
+def _read_whole(file: str, found: bytes) -> _Written:
+    """With its line endings as they are. A file that does not read cleanly is never written."""
+    try:
+        text = found.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        problems = [Problem("The file is not UTF-8 text. Save it as UTF-8.", file)]
+    else:
+        document = read_yaml(text, file)
+        if not (problems := format_problems(document) or document.problems):
+            return _Written(file, text, document.data)
+    raise CheckFailed(f"{file} is left as it is until this is fixed:", problems)
+
+
+def _replace(path: Path, expected: bytes, content: bytes) -> None:
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+            with (fresh := Path(folder, path.name)).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            shutil.copymode(path, fresh)
+            if path.read_bytes() != expected:
+                raise Unavailable(f"{path.name} changed while it was being saved. Save again.")
+            fresh.replace(path)
+    except OSError as error:
+        raise Unavailable(f"Depute cannot write {path.name}: {error.strerror}.") from None
+
+
+def _files_if_unused(shelf: Shelf, id: str) -> list[str]:
+    if id not in shelf.versions:
+        shelf.require_draft(id)
+    others = [other for other in {*shelf.files, *shelf.versions} if other != id]
+    drafts = shelf.catalog().reach(*filter(None, map(shelf.draft, others)))
+    live = shelf.catalog(drafts=()).reach(*filter(None, map(shelf.published, others)))
+    for which, workflows in (("", drafts), ("the published ", live)):
+        names = {w.name for w in workflows if w.id != id and id in dict(w.callees)}
+        if names:
+            callers = ", ".join(f'{which}"{name}"' for name in sorted(names))
+            fix = "Remove those calls and publish" if which else "Remove those calls"
+            raise Conflict(f"This workflow is called by {callers}. {fix} first.")
+    return shelf.files.get(id, [])

@@ -1,0 +1,78 @@
+"""What the studio's panel shows about one node, from the code that checks and runs it."""
+
+from dataclasses import dataclass
+
+from depute.app.shelf import Shelf
+from depute.core.errors import NotFound, nearest
+from depute.core.mapping import Binding
+from depute.core.node import FlowNode, Node
+from depute.core.values import Json
+from depute.core.wiring import Wiring
+from depute.core.workflow import Catalog, Workflow
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    shape: Json  # a JSON Schema
+    required: bool
+
+
+@dataclass(frozen=True)
+class Inspection:
+    tools: list[Json]
+    """Each exactly as a model gets it. Empty while the node's fields do not read."""
+    declared: list[Parameter]
+    """What its tools take, before any mapping."""
+    strays: dict[str, str | None]
+    """Mappings that no tool takes, each with the name that it probably has now."""
+    model_fills: bool
+    in_chain: bool
+    choices: dict[str, list[str]]
+    """For fields that name something in the workspace, what they may name."""
+
+
+def inspect(shelf: Shelf, id: str, node_id: str) -> Inspection:
+    workflow, catalog = shelf.require_draft(id), shelf.catalog()
+    node = workflow.nodes.get(node_id)
+    if node is None:
+        raise NotFound(f'"{id}" has no node "{node_id}".')
+    bindings = node.bindings(catalog) if isinstance(node, FlowNode) else {}
+    sound = not any(problem.node == node_id for problem in workflow.problems)
+    specs = [binding.spec(name) for name, binding in bindings.items() if sound]
+    declared = {p.name: p for binding in bindings.values() for p in _parameters(binding)}
+    wiring = Wiring(workflow)
+    return Inspection(
+        [{"name": s.name, "description": s.description, "parameters": s.parameters} for s in specs],
+        list(declared.values()),
+        _strays(list(bindings.values())),
+        wiring.model_fills(node_id),
+        node_id in wiring.chained,
+        _choices(node, workflow, catalog),
+    )
+
+
+def _parameters(binding: Binding) -> list[Parameter]:
+    return [
+        Parameter(name, shape if isinstance(shape, dict) else {}, name in binding.required)
+        for name, shape in binding.declared.items()
+    ]
+
+
+def _strays(bindings: list[Binding]) -> dict[str, str | None]:
+    names = [n for b in bindings[:1] for n in b.strays if all(n in o.strays for o in bindings)]
+    free = [name for b in bindings for name in b.declared if name not in b.mappings]
+    only = free[0] if len(names) == len(free) == 1 else None
+    return {name: nearest(name, free) or only for name in names}
+
+
+def _choices(node: Node, workflow: Workflow, catalog: Catalog) -> dict[str, list[str]]:
+    """A name is offered if the node's own check has nothing against it."""
+    config, fields = catalog.config, {name: getattr(node, name) for name in type(node).model_fields}
+
+    def fits(field: str, name: str) -> bool:
+        tried = type(node).model_construct(None, **fields | {field: name})
+        return not any(found.path == (field,) for found in tried.check(workflow, catalog))
+
+    named = {"connection": config.connections, "use": config.models, "function": catalog.functions}
+    return {f: [n for n in names if fits(f, n)] for f, names in named.items() if f in fields}

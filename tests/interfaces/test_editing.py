@@ -1,0 +1,145 @@
+"""Changing, deleting, exporting and importing workflow files."""
+
+import copy
+
+import pytest
+
+from depute.app import inspection, views
+from depute.core.errors import CheckFailed, Conflict, DeputeError
+from depute.core.verdicts import judge
+from depute.testing import ScriptedModel
+from tests.support.files import action, agent, end, flow, write_workflow, write_workspace
+from tests.support.process import depute
+
+PARENT = """
+format: 1
+name: Parent  # shown to people
+nodes:
+  start: {type: trigger, next: call}
+  call:
+    # The child does the work.
+    type: action
+    workflow: child
+    name: ask
+    description: Asks.
+    next: done
+  done: {type: end, reply: "{{ steps.call.reply }}"}
+"""
+CHILD = flow(done=end("From the child"))
+
+
+async def data_of(workspace, id):
+    return (await workspace.workflows.look(views.draft, id)).data
+
+
+async def test_undoing_a_removal_brings_back_the_very_bytes(build, tmp_path):
+    workspace = await build(parent=PARENT, child=CHILD)
+    path = tmp_path / "workflows/parent.yaml"
+    path.write_bytes(original := b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    path.chmod(0o640)
+    base = await data_of(workspace, "parent")
+    without = copy.deepcopy(base)
+    del without["nodes"]["call"]
+
+    await workspace.editing.save("parent", base, without)
+    assert b"The child does" not in path.read_bytes()
+    await workspace.editing.save("parent", without, base)
+    assert path.read_bytes() == original
+    assert path.stat().st_mode & 0o777 == 0o640
+    assert sorted(p.name for p in path.parent.iterdir()) == ["child.yaml", "parent.yaml"]
+
+
+@pytest.mark.parametrize("broken", [b"nodes: [", b"a: 1\na: 2\n", b"format: 2\n", b"\xff\xfe"])
+async def test_a_file_that_does_not_read_is_never_written(build, tmp_path, broken):
+    workspace = await build(child=CHILD)
+    (path := tmp_path / "workflows/child.yaml").write_bytes(broken)
+    assert await data_of(workspace, "child") is None
+    with pytest.raises(CheckFailed, match="left as it is"):
+        await workspace.editing.save("child", CHILD, CHILD | {"name": "New"}, force=True)
+    assert path.read_bytes() == broken
+
+
+async def test_a_workflow_in_use_cannot_be_deleted(build, tmp_path):
+    workspace = await build(parent=PARENT, child=CHILD)
+    with pytest.raises(Conflict, match='called by "Parent"'):
+        await workspace.editing.delete("child")
+    write_workflow(tmp_path, "parent", CHILD)
+    with pytest.raises(Conflict, match='the published "Parent"'):
+        await workspace.editing.delete("child")
+
+    await workspace.publish("parent")
+    await workspace.editing.delete("child")
+    assert [info.id for info in await workspace.workflows.all()] == ["parent"]
+    with pytest.raises(DeputeError, match="no workflow"):
+        await workspace.run("child")
+
+
+async def test_an_export_runs_where_it_is_imported_and_overwrites_nothing(tmp_path):
+    source = write_workspace(tmp_path / "source", parent=PARENT, child=CHILD, other=CHILD)
+    target = write_workspace(tmp_path / "target")
+    exported = (await depute(source, "export", "parent")).out
+    (target / "bundle.yaml").write_text(exported)
+
+    first = await depute(target, "import", "bundle.yaml")
+    assert first.out.splitlines()[:2] == ["Imported parent.", "Imported child."]
+    assert (target / "workflows/parent.yaml").read_text() == PARENT.lstrip()
+
+    write_workflow(target, "child", flow(done=end("Mine")))
+    second = await depute(target, "import", "-", "--json", typed=exported)
+    assert second.json["ids"] == {"parent": "parent-2", "child": "child-2"}
+    renamed = PARENT.lstrip().replace("workflow: child", "workflow: child-2")
+    assert (target / "workflows/parent-2.yaml").read_text() == renamed
+    assert (await depute(target, "run", "parent-2")).out == "From the child\n"
+    assert (await depute(target, "run", "parent")).out == "Mine\n"
+
+
+async def test_a_pinned_version_is_exported_as_it_was(build, tmp_path):
+    workspace = await build(parent=PARENT, child=CHILD)
+    write_workflow(tmp_path, "parent", PARENT.replace("name: ask", "name: ask\n    version: 1"))
+    write_workflow(tmp_path, "child", flow(done=end("Newer")))
+    done = await workspace.editing.import_file(await workspace.editing.export("parent"), "x.yaml")
+    assert done.ids == {"parent": "parent-2", "child-v1": "child-v1"}
+    assert (await workspace.run("parent-2", draft=True)).reply == "From the child"
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        (
+            "workflows:\n  good: 'nodes: {}'\n  bad: 'nodes: {a: {type: agent, model: a}}'",
+            r"bad:1: error \[a\]: The AI Model port",
+        ),
+        ("workflows: {../outside: 'nodes: {}'}", "cannot be an id"),
+        ("workflows: {a: 'nodes: ['}", "not valid YAML"),
+        ("models: {}", "neither a workflow"),
+    ],
+)
+async def test_a_bad_import_is_refused_whole(build, tmp_path, text, why):
+    workspace = await build()
+    with pytest.raises(DeputeError, match=why):
+        await workspace.editing.import_file(text, "bundle.yaml")
+    assert not list((tmp_path / "workflows").iterdir())
+
+
+async def test_the_preview_is_the_tool_that_the_model_gets(build):
+    inputs = {"order": {"ai": "The order."}, "who": {"static": "c1"}}
+    child = flow({"inputs": {"order": {"type": "integer"}, "who": {}}}, done=end("ok"))
+    model = ScriptedModel("Hello")
+    parent = flow(agent=agent("call"), call=action("child", inputs=inputs))
+    workspace = await build(model, parent=parent, child=child)
+    await workspace.run("parent", "Hi")
+
+    (sent,) = model.requests[0].tools
+    shown = await workspace.workflows.look(inspection.inspect, "parent", "call")
+    assert shown.tools == [
+        {"name": sent.name, "description": sent.description, "parameters": sent.parameters}
+    ]
+
+
+def test_a_chain_takes_only_tools_and_a_slot_only_one_node():
+    data = flow(agent=agent("call", model="m"), call=action("x"), m={"type": "model"}, done=end(""))
+    chain = judge(data, "call", ("next",), ["done"])
+    assert "holds only tools" in chain.nodes["done"]
+    assert (chain.kinds["sql"], bool(chain.kinds["set"])) == (None, True)
+    assert "holds one node" in judge(data, "agent", ("model",), []).kinds["model"]
+    assert judge(data, "start", ("next",), ["done"]).nodes == {"done": None}

@@ -1,0 +1,38 @@
+import "@xyflow/react/dist/base.css";
+import "./graph.css";
+import { Background, ReactFlow, type ReactFlowProps } from "@xyflow/react";
+import { useMemo } from "react";
+import { useWorkflows } from "../api/queries";
+import { CardView } from "./CardView";
+import type { CardNode, LinkEdge } from "./elements";
+import { LinkView } from "./LinkView";
+
+const NODE_TYPES = { card: CardView };
+const EDGE_TYPES = { link: LinkView };
+
+/** React Flow as both the editor and the read-only view set it up. */
+export function Flow({ children, ...props }: ReactFlowProps<CardNode, LinkEdge>) {
+  return (
+    <ReactFlow
+      nodeTypes={NODE_TYPES}
+      edgeTypes={EDGE_TYPES}
+      minZoom={0.1}
+      maxZoom={1.75}
+      deleteKeyCode={null}
+      zoomOnDoubleClick={false}
+      edgesFocusable={false}
+      disableKeyboardA11y
+      attributionPosition="bottom-right"
+      {...props}
+    >
+      <Background gap={20} size={1.2} />
+      {children}
+    </ReactFlow>
+  );
+}
+
+/** Workflow names by id. */
+export function useNames() {
+  const { data } = useWorkflows();
+  return useMemo(() => new Map(data?.map(({ id, name }) => [id, name])), [data]);
+}
