@@ -1,4 +1,19 @@
+import "./chat.css";
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { ArrowUp, ChevronRight, MessagesSquare, RotateCcw, CircleStop } from "lucide-react";
+import { useEffect, useEffectEvent, useMemo, useRef, useState, type KeyboardEvent } from "react";
+import { api, data, type Schemas } from "../api/client";
 import type { RunOverlay } from "../graph/types";
+import { readFields, type Fields, type Typed } from "../inbox/declared";
+import { DeclaredFields } from "../inbox/DeclaredFields";
+import { useCancel, useRunTree } from "../runs/queries";
+import { isOver, overlayOf } from "../runs/tree";
+import { excerpt, parseObject } from "../runs/values";
+import { Button, Empty, Field, Textarea } from "../ui";
+import { Refusal } from "../versions/Problems";
+import { skeletonOf } from "./context";
+import { addLate, changeChat, clearChat, say, useChat, type Chat } from "./store";
+import { Transcript } from "./Transcript";
 
 export type TestChatProps = {
   workflow: string;
@@ -8,7 +23,228 @@ export type TestChatProps = {
   onRun: (overlay: RunOverlay | null) => void;
 };
 
+type Trial = Schemas["Trial"];
+const NO_TRIAL: Trial = { inputs: {}, ctx: [], targets: {}, examples: [] };
+
 /** Fills the editor's side panel, a 380 px flex column. It stays mounted while hidden. */
-export function TestChat(_: TestChatProps) {
-  return null;
+export function TestChat({ workflow, flush, onRun }: TestChatProps) {
+  const { chat, streaming } = useChat(workflow);
+  const trial = useTrial(workflow);
+  const latest = useLatestRun(chat, onRun);
+  useLateReplies(workflow, chat);
+  const cancel = useCancel();
+  const [message, setMessage] = useState("");
+  const [tried, setTried] = useState(false);
+  const [opened, setOpened] = useState<boolean>();
+  const log = useRef<HTMLDivElement>(null);
+  const box = useRef<HTMLTextAreaElement>(null);
+
+  const inputs = readFields(trial.inputs as Fields, chat.typed);
+  const ctx = parseObject(chat.ctx);
+  const hasInputs = Object.keys(trial.inputs).length > 0;
+  const needsSetup = !chat.entries.length && (hasInputs || trial.ctx.length > 0);
+  const sending = useMutation({
+    mutationFn: (text: string) =>
+      say(workflow, { message: text, input: inputs.values, ctx: ctx! }, flush),
+    onSuccess: () => log.current?.scrollTo({ top: 0 }),
+    onError: (_, text) => setMessage((typed) => typed || text),
+  });
+
+  function submit() {
+    if (streaming) return;
+    setTried(true);
+    if (!ctx || !inputs.ok) return setOpened(true);
+    sending.mutate(message.trim());
+    setMessage("");
+    box.current?.focus();
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+    event.preventDefault();
+    if (message.trim() || hasInputs) submit();
+  }
+
+  function takeExample(example: Trial["examples"][number]) {
+    if (example.ctx) changeChat(workflow, () => ({ ctx: JSON.stringify(example.ctx) }));
+    setMessage(example.message);
+    box.current?.focus();
+  }
+
+  const stoppable = latest.run && !isOver(latest.run) ? latest.id : streaming && latest.live;
+  return (
+    <div className="chat">
+      <Setup
+        workflow={workflow}
+        chat={chat}
+        trial={trial}
+        errors={tried ? inputs.errors : {}}
+        open={opened ?? needsSetup}
+        onToggle={setOpened}
+      />
+      <div
+        ref={log}
+        className="chat-scroll"
+        role="log"
+        aria-label="Messages"
+        aria-busy={streaming}
+        tabIndex={0}
+      >
+        <div className="chat-log">
+          <Transcript entries={chat.entries} streaming={streaming} targets={trial.targets} />
+          {!chat.entries.length && <Welcome examples={trial.examples} onPick={takeExample} />}
+          <Refusal error={sending.error} />
+        </div>
+      </div>
+      <div className="chat-compose">
+        <Textarea
+          ref={box}
+          aria-label="Message"
+          placeholder="Write a message…"
+          value={message}
+          onChange={(event) => setMessage(event.target.value)}
+          onKeyDown={onKeyDown}
+        />
+        <div className="row">
+          <Button
+            small
+            variant="ghost"
+            icon={RotateCcw}
+            disabled={streaming || !chat.entries.length}
+            onClick={() => (clearChat(workflow), sending.reset())}
+          >
+            New chat
+          </Button>
+          <span className="grow" />
+          {stoppable && (
+            <Button
+              small
+              icon={CircleStop}
+              disabled={cancel.isPending}
+              onClick={() => cancel.mutate(stoppable)}
+            >
+              Stop
+            </Button>
+          )}
+          <Button small variant="primary" icon={ArrowUp} disabled={streaming} onClick={submit}>
+            Send
+          </Button>
+        </div>
+      </div>
+    </div>
+  );
+}
+
+function useTrial(id: string): Trial {
+  const query = useQuery({
+    queryKey: ["workflows", id, "trial"],
+    queryFn: () => data(api.GET("/api/workflows/{id}/trial", { params: { path: { id } } })),
+    refetchInterval: 2000,
+  });
+  return query.data ?? NO_TRIAL;
+}
+
+/** The latest turn's run, which is also the one drawn on the canvas. */
+function useLatestRun(chat: Chat, onRun: TestChatProps["onRun"]) {
+  const reply = chat.entries.findLast((entry) => entry.kind === "turn")?.reply;
+  const id = reply?.run;
+  const runs = useRunTree(id).data;
+  const run = id ? runs?.[id] : undefined;
+  const overlay = useMemo(() => (run && runs ? overlayOf(run, runs) : null), [run, runs]);
+  const light = useEffectEvent(onRun);
+  useEffect(() => light(overlay), [overlay]);
+  return { id, run, live: !reply?.outcome && id };
+}
+
+/** Asks, and holds no stream open: a browser has only six connections for all of its tabs. */
+function useLateReplies(id: string, { conversation, expectsLate }: Chat) {
+  const name = conversation?.name ?? "";
+  const { data: found } = useQuery({
+    queryKey: ["conversation", id, name],
+    queryFn: () =>
+      data(api.GET("/api/workflows/{id}/conversations/{name}", { params: { path: { id, name } } })),
+    enabled: expectsLate,
+    refetchInterval: 1000,
+  });
+  useEffect(() => found && addLate(id, found.messages), [id, found]);
+}
+
+type SetupProps = {
+  workflow: string;
+  chat: Chat;
+  trial: Trial;
+  errors: Typed;
+  open: boolean;
+  onToggle: (open: boolean) => void;
+};
+
+function Setup({ workflow, chat, trial, errors, open, onToggle }: SetupProps) {
+  const ctx = parseObject(chat.ctx);
+  const skeleton = JSON.stringify(skeletonOf(trial.ctx.length ? trial.ctx : ["customer.id"]));
+  const setContext = (text: string) => changeChat(workflow, () => ({ ctx: text }));
+  const reads = trial.ctx.map((path) => `ctx.${path}`).join(", ");
+  return (
+    <div className="chat-setup">
+      <button type="button" className="row" aria-expanded={open} onClick={() => onToggle(!open)}>
+        <ChevronRight className="chat-chevron" />
+        <strong>{Object.keys(trial.inputs).length ? "Context and inputs" : "Context"}</strong>
+        {!open && (
+          <span className="truncate muted small">{excerpt(ctx ?? "not valid") || "none"}</span>
+        )}
+      </button>
+      <div className="stack" hidden={!open}>
+        <Field
+          label="ctx"
+          hint={
+            reads ? `This workflow reads ${reads}.` : "What your app knows about the user, as JSON."
+          }
+          error={!ctx && 'Write a JSON object, such as {"customer": {"id": "c1"}}.'}
+          aside={
+            reads &&
+            !chat.ctx && (
+              <button type="button" className="value-more" onClick={() => setContext(skeleton)}>
+                Add these fields
+              </button>
+            )
+          }
+        >
+          <Textarea
+            className="mono"
+            rows={1}
+            spellCheck={false}
+            placeholder={skeleton}
+            value={chat.ctx}
+            onChange={(event) => setContext(event.target.value)}
+          />
+        </Field>
+        <DeclaredFields
+          fields={trial.inputs as Fields}
+          typed={chat.typed}
+          errors={errors}
+          onChange={(typed) => changeChat(workflow, () => ({ typed }))}
+        />
+      </div>
+    </div>
+  );
+}
+
+type WelcomeProps = {
+  examples: Trial["examples"];
+  onPick: (example: Trial["examples"][number]) => void;
+};
+
+function Welcome({ examples, onPick }: WelcomeProps) {
+  return (
+    <div className="chat-welcome">
+      <Empty icon={MessagesSquare} title="Try the draft">
+        The canvas lights up as it runs. Tools act for real.
+      </Empty>
+      {examples.length > 0 && <p className="caption">From this workflow's tests</p>}
+      {examples.map((example, n) => (
+        <button key={n} type="button" className="chat-example" onClick={() => onPick(example)}>
+          {example.message}
+        </button>
+      ))}
+    </div>
+  );
 }

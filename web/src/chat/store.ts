@@ -1,0 +1,125 @@
+/** Each workflow's test chat. It lasts as long as the tab, so a look at a run loses nothing. */
+import { create } from "zustand";
+import { createJSONStorage, persist } from "zustand/middleware";
+import { queryClient, send, type Schemas } from "../api/client";
+import { useSession } from "../api/session";
+import type { Typed } from "../inbox/declared";
+import { refreshRun } from "../runs/queries";
+import { readEvents, withEvent, type Reply } from "./events";
+
+export type Turn = { kind: "turn"; message: string; input: Json; reply: Reply };
+export type Late = { kind: "late"; id: number; text: string; run: string };
+export type Entry = Turn | Late | { kind: "divider"; text: string };
+type Json = Record<string, unknown>;
+
+export type Chat = {
+  /** A conversation keeps its first ctx, which is held here as JSON. */
+  conversation?: { name: string; ctx: string };
+  entries: Entry[];
+  ctx: string;
+  typed: Typed;
+  /** A run has waited or started a job, so replies may come unprompted. */
+  expectsLate: boolean;
+};
+
+const BLANK: Chat = { entries: [], ctx: "", typed: {}, expectsLate: false };
+
+type State = { chats: Record<string, Chat>; streaming: Record<string, boolean> };
+
+const useChats = create<State>()(
+  persist((): State => ({ chats: {}, streaming: {} }), {
+    name: "depute.chats",
+    storage: createJSONStorage(() => sessionStorage),
+    partialize: ({ chats }) => ({ chats }),
+  }),
+);
+
+useSession.subscribe(({ key }) => key || useChats.setState({ chats: {} }));
+
+const chatOf = ({ chats }: State, id: string) => (Object.hasOwn(chats, id) ? chats[id]! : BLANK);
+
+export function useChat(workflow: string) {
+  const chat = useChats((state) => chatOf(state, workflow));
+  return { chat, streaming: useChats((state) => state.streaming[workflow] === true) };
+}
+
+export function changeChat(workflow: string, change: (chat: Chat) => Partial<Chat>) {
+  useChats.setState((state) => {
+    const chat = chatOf(state, workflow);
+    return { chats: { ...state.chats, [workflow]: { ...chat, ...change(chat) } } };
+  });
+}
+
+export function clearChat(workflow: string) {
+  changeChat(workflow, () => ({ conversation: undefined, entries: [], expectsLate: false }));
+}
+
+export function addLate(workflow: string, messages: Schemas["ChatMessage"][]) {
+  const { entries } = chatOf(useChats.getState(), workflow);
+  const fresh = messages
+    .filter(({ id, late }) => late && !entries.some((e) => e.kind === "late" && e.id === id))
+    .map(({ id, content, run }): Late => ({ kind: "late", id, text: content, run }));
+  if (fresh.length) changeChat(workflow, () => ({ entries: [...entries, ...fresh] }));
+}
+
+type Sent = { message: string; input: Json; ctx: Json };
+
+/** Starts a run of the draft, whose reply then streams in. If none starts, it throws and leaves the chat as it was. */
+export async function say(workflow: string, sent: Sent, flush: () => Promise<void>) {
+  const setStreaming = (on: boolean) =>
+    useChats.setState(({ streaming }) => ({ streaming: { ...streaming, [workflow]: on } }));
+  const before = chatOf(useChats.getState(), workflow);
+  const ctx = JSON.stringify(sent.ctx);
+  const name = `test-${crypto.getRandomValues(new Uint32Array(1))[0]!.toString(36)}`;
+  const conversation = before.conversation?.ctx === ctx ? before.conversation : { name, ctx };
+  const added: Entry[] = [];
+  if (before.conversation && before.conversation !== conversation) {
+    added.push({ kind: "divider", text: "The context changed, so this is a new conversation" });
+  }
+  const turn: Turn = {
+    kind: "turn",
+    message: sent.message,
+    input: sent.input,
+    reply: { pieces: {} },
+  };
+
+  setStreaming(true);
+  try {
+    await flush();
+    const response = await send(`/api/workflows/${encodeURIComponent(workflow)}/runs`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ ...sent, conversation: conversation.name, draft: true, stream: true }),
+    });
+    changeChat(workflow, (chat) => ({
+      conversation,
+      entries: [...chat.entries, ...added, turn],
+    }));
+    void follow(workflow, turn, response).finally(() => setStreaming(false));
+  } catch (error) {
+    setStreaming(false);
+    throw error;
+  }
+}
+
+async function follow(workflow: string, first: Turn, response: Response) {
+  let turn = first;
+  try {
+    for await (const events of readEvents(response)) {
+      const [old, next] = [turn, { ...turn, reply: events.reduce(withEvent, turn.reply) }];
+      const goesOn = events.some((event) => event.type === "run.waiting" || event.child_run);
+      turn = next;
+      changeChat(workflow, (chat) => ({
+        entries: chat.entries.map((entry) => (entry === old ? next : entry)),
+        expectsLate: chat.expectsLate || goesOn,
+      }));
+      if (next.reply.run && events.some((event) => event.type !== "text")) {
+        void refreshRun(next.reply.run, { cancelRefetch: false });
+      }
+    }
+  } catch {
+    // The run goes on without the stream, and the chat shows its stored reply instead.
+  }
+  if (turn.reply.run) void refreshRun(turn.reply.run);
+  void queryClient.invalidateQueries({ queryKey: ["tasks"] });
+}

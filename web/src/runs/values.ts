@@ -1,0 +1,65 @@
+/** JSON.parse, but a whole number too long for a double keeps its digits, as a bigint. */
+export function parseExactly(text: string): unknown {
+  if (!/[:,[]\s*-?\d{16}/.test(text)) return JSON.parse(text);
+  return JSON.parse(text, (_, value: unknown, context?: { source?: string }) => {
+    const digits = context?.source ?? "";
+    return /^-?\d+$/.test(digits) && !Number.isSafeInteger(value) ? BigInt(digits) : value;
+  });
+}
+
+/** The body of a call made with `parseAs: "text"`. */
+export async function exactly<T>(call: Promise<{ data?: string }>): Promise<T> {
+  return parseExactly((await call).data ?? "") as T;
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null;
+}
+
+/** Text that holds a JSON object or list, however often it was encoded, as that structure. */
+export function unwrap(value: unknown): unknown {
+  let inner = value;
+  while (typeof inner === "string" && /^\s*[[{"]/.test(inner)) {
+    try {
+      inner = parseExactly(inner);
+    } catch {
+      break;
+    }
+  }
+  return isObject(inner) ? inner : value;
+}
+
+const EXCERPT = 140;
+
+/** The start of a value on one line. */
+export function excerpt(value: unknown, depth = 0): string {
+  const inner = unwrap(value);
+  if (!isObject(inner)) return String(inner).slice(0, EXCERPT).replace(/\s+/g, " ");
+  if (depth > 2) return "…";
+  const parts = Object.entries(inner)
+    .slice(0, 6)
+    .map(([key, item]) => (Array.isArray(inner) ? "" : `${key}: `) + excerpt(item, depth + 1));
+  return parts.join(", ").slice(0, EXCERPT);
+}
+
+/** The shared keys of a list of flat records, which read best as a table. */
+export function columnsOf(value: unknown): string[] | undefined {
+  if (!Array.isArray(value) || value.length < 2 || !isObject(value[0])) return;
+  const keys = Object.keys(value[0]);
+  const fits = (row: unknown) =>
+    isObject(row) &&
+    !Array.isArray(row) &&
+    Object.keys(row).length === keys.length &&
+    keys.every((key) => Object.hasOwn(row, key) && !isObject(unwrap(row[key])));
+  return keys.length && value.every(fits) ? keys : undefined;
+}
+
+/** What was typed into a JSON box, if that is an object. An empty box is an empty one. */
+export function parseObject(text: string): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(text.trim() || "{}");
+    return isObject(value) && !Array.isArray(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
