@@ -1,5 +1,6 @@
 """What the studio's panel shows about one node, from the code that checks and runs it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from depute.app.shelf import Shelf
@@ -74,5 +75,9 @@ def _choices(node: Node, workflow: Workflow, catalog: Catalog) -> dict[str, list
         tried = type(node).model_construct(None, **fields | {field: name})
         return not any(found.path == (field,) for found in tried.check(workflow, catalog))
 
-    named = {"connection": config.connections, "use": config.models, "function": catalog.functions}
+    named: dict[str, Iterable[str]] = {
+        "connection": config.connections,
+        "use": config.models,
+        "function": catalog.functions,
+    }
     return {f: [n for n in names if fits(f, n)] for f, names in named.items() if f in fields}

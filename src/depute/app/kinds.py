@@ -9,6 +9,7 @@ from pydantic.json_schema import models_json_schema
 import depute.nodes  # noqa: F401 - importing it registers the kinds
 from depute.core.config import Config
 from depute.core.node import KINDS, Group, Node, Port, Role
+from depute.core.shapes import Shape
 from depute.core.values import Json
 from depute.core.workflow import Header
 
@@ -40,7 +41,7 @@ def _summary(kind: type[Node]) -> str:
 
 @cache
 def workflow_schema() -> Json:
-    shapes = (Header, *KINDS.values())
+    shapes: list[type[Shape]] = [Header, *KINDS.values()]
     references, shared = models_json_schema([(shape, "validation") for shape in shapes])
     header = shared["$defs"].pop(Header.__name__)
     node = {

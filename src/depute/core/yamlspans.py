@@ -37,7 +37,7 @@ def read_spans(text: str) -> Span | None:
     """None for a file that holds no value. The text must be one that `read_yaml` accepts."""
     stream = iter(YAML(typ="safe").parse(text))
     first = next((event for event in stream if isinstance(event, events.NodeEvent)), None)
-    return first and _span(text, first, stream)
+    return _span(text, first, stream) if first else None
 
 
 def _span(text: str, event: Any, stream: Iterator[Any]) -> Span:

@@ -28,7 +28,6 @@ export function GraphView({ data, run, selected, onSelect }: GraphViewProps) {
       nodes: nodes.map((node) => ({
         ...node,
         selected: node.id === selected,
-        measured: { width: node.width, height: node.height },
       })),
       edges: toEdges(graph, run),
     };

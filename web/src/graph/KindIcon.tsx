@@ -19,6 +19,7 @@ import {
   Zap,
   type LucideIcon,
 } from "lucide-react";
+import { createElement } from "react";
 import type { Kind } from "../api/queries";
 
 /** In the order that pickers list them. A kind that is not here gets a plain icon, and comes last. */
@@ -52,10 +53,9 @@ export function inOrder(kinds: Kind[]) {
 }
 
 export function KindIcon({ kind }: { kind: Kind | undefined }) {
-  const Icon = ICONS.get(kind?.type ?? "") ?? Box;
   return (
     <span className="kind-icon" data-kind={kind?.type} data-group={kind?.group}>
-      <Icon />
+      {createElement(ICONS.get(kind?.type ?? "") ?? Box)}
     </span>
   );
 }

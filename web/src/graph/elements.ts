@@ -33,6 +33,7 @@ export function toNodes(graph: Graph, positions: Positions, extras: Extras): Car
     type: "card",
     position: positions.get(card.id)!,
     ...sizeOf(card),
+    measured: sizeOf(card),
     ariaLabel: `${card.kind?.label ?? "Unknown"} node ${card.id}`,
     data: {
       card,

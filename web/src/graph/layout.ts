@@ -150,3 +150,10 @@ function fromTrigger(graph: Graph, positions: Positions): Positions {
   const moved = ({ x, y }: Point) => ({ x: Math.round(x - start.x), y: Math.round(y - start.y) });
   return new Map([...positions].map(([id, point]) => [id, moved(point)]));
 }
+
+export function bottomOf(graph: Graph, positions: Positions) {
+  return Math.max(
+    0,
+    ...[...positions].map(([id, { y }]) => y + sizeOf(graph.cards.get(id)!).height),
+  );
+}

@@ -3,6 +3,7 @@ import { Link, Outlet, useLocation, useRouteError } from "react-router";
 import { signOut } from "../api/session";
 import { InboxCount } from "../inbox/InboxCount";
 import { Button, Empty, Toasts } from "../ui";
+import { CommandPalette } from "./CommandPalette";
 import logo from "./logo.svg";
 
 const PLACES = [
@@ -34,6 +35,7 @@ export function Shell() {
       <main>
         <Outlet />
       </main>
+      <CommandPalette places={PLACES} />
       <Toasts />
     </div>
   );

@@ -1,0 +1,98 @@
+import {
+  Check,
+  ChevronRight,
+  CloudOff,
+  History,
+  LoaderCircle,
+  MessageSquare,
+  Network,
+  SlidersHorizontal,
+} from "lucide-react";
+import { Fragment } from "react";
+import { Link } from "react-router";
+import { workflowPath } from "../api/queries";
+import { useNames } from "../graph/Flow";
+import { asText } from "../graph/model";
+import { Button } from "../ui";
+import { PublishButton } from "../versions/PublishButton";
+import { StatusBadge, WorkflowMenu } from "../workflows/WorkflowMenu";
+import { sideOf, useDraft, useEditor, useView, type Tab } from "./editor";
+
+const TABS: [Tab, string, typeof Check][] = [
+  ["details", "Details", SlidersHorizontal],
+  ["used-by", "Used by", Network],
+  ["versions", "Versions", History],
+  ["chat", "Test chat", MessageSquare],
+];
+
+/** `trail` is the workflows that led here by their Action cards. */
+export function Header({ trail }: { trail: string[] }) {
+  const editor = useEditor();
+  const { id, flush } = editor.draft;
+  const info = useDraft((draft) => draft.served!.info);
+  const name = useDraft((draft) => asText(draft.data.name)) || id;
+  const [side, names] = [useView(sideOf), useNames()];
+  return (
+    <header className="editor-header">
+      <title>{`${name} · Depute`}</title>
+      <nav className="crumbs" aria-label="Breadcrumbs">
+        {!trail.length && (
+          <>
+            <Link to="/">Workflows</Link>
+            <ChevronRight />
+          </>
+        )}
+        {trail.map((parent, n) => (
+          <Fragment key={n}>
+            <Link
+              className="truncate"
+              to={workflowPath(parent)}
+              state={{ trail: trail.slice(0, n) }}
+            >
+              {names.get(parent) ?? parent}
+            </Link>
+            <ChevronRight />
+          </Fragment>
+        ))}
+        <h1 className="truncate" title={name}>
+          {name}
+        </h1>
+      </nav>
+      <StatusBadge info={info} />
+      <SaveState />
+      <span className="grow" />
+      {TABS.map(([tab, label, icon]) => (
+        <Button
+          key={tab}
+          variant={tab === "chat" ? undefined : "ghost"}
+          icon={icon}
+          title={label}
+          aria-pressed={side === tab}
+          onClick={() => editor.show(side === tab ? undefined : tab)}
+        >
+          <span className="tab-label">{label}</span>
+        </Button>
+      ))}
+      <PublishButton workflow={id} flush={flush} />
+      <WorkflowMenu info={info} />
+    </header>
+  );
+}
+
+function SaveState() {
+  const state = useDraft(({ fault, data, base }) =>
+    fault ? "Not saved" : data === base ? "Saved" : "Saving",
+  );
+  return (
+    <span className="save-state" data-state={state} role="status">
+      {state === "Saved" ? (
+        <Check />
+      ) : state === "Saving" ? (
+        <LoaderCircle className="spin" />
+      ) : (
+        <CloudOff />
+      )}
+      {state}
+    </span>
+  );
+}

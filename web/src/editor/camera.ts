@@ -1,0 +1,91 @@
+import { useReactFlow, type Rect } from "@xyflow/react";
+import { useMemo } from "react";
+import type { Point } from "../graph/model";
+import { sizeOf } from "../graph/size";
+import { showsPalette, useEditor, type Editor } from "./editor";
+
+const MARGIN = 44;
+const TOOLBAR = 40;
+const PALETTE = 190;
+/** A big workflow opens on its start, at a size that can be read. */
+const READABLE = 0.33;
+
+function boundsOf({ graph, positions }: Editor, ids: string[]): Rect | undefined {
+  const boxes = ids.flatMap((id) =>
+    graph.cards.has(id) ? { ...positions.get(id)!, ...sizeOf(graph.cards.get(id)!) } : [],
+  );
+  if (!boxes.length) return undefined;
+  const x = Math.min(...boxes.map((box) => box.x));
+  const y = Math.min(...boxes.map((box) => box.y));
+  const width = Math.max(...boxes.map((box) => box.x + box.width)) - x;
+  return { x, y, width, height: Math.max(...boxes.map((box) => box.y + box.height)) - y };
+}
+
+/** The part of the canvas that nothing floats over. */
+function clearArea(editor: Editor, canvas: Element): Rect {
+  const x = MARGIN + (showsPalette(editor.view.getState()) ? PALETTE : 0);
+  return {
+    x,
+    y: MARGIN + TOOLBAR / 2,
+    width: canvas.clientWidth - x - MARGIN,
+    height: canvas.clientHeight - 2 * MARGIN - TOOLBAR,
+  };
+}
+
+export function fitted(editor: Editor, canvas: Element, least = READABLE) {
+  const cards = [...editor.graph.cards.values()];
+  const area = clearArea(editor, canvas);
+  const all = boundsOf(
+    editor,
+    cards.map((card) => card.id),
+  );
+  if (!all) return { x: area.x, y: area.y, zoom: 1 };
+  const whole = Math.min(1, area.width / all.width, area.height / all.height);
+  const first = cards.find((card) => card.kind?.role === "trigger") ?? cards[0]!;
+  const [shown, zoom] = whole >= least ? [all, whole] : [boundsOf(editor, [first.id])!, 0.7];
+  // One card alone sits to the left, where the flow can grow away from it.
+  const spare = shown === all && cards.length > 1 ? (area.width - shown.width * zoom) / 2 : 0;
+  const y = area.y + (area.height - shown.height * zoom) * 0.42 - shown.y * zoom;
+  return { x: area.x + spare - shown.x * zoom, y, zoom };
+}
+
+function nudge(start: number, size: number, from: number, room: number) {
+  return Math.max(from - start, Math.min(0, from + room - start - size));
+}
+
+export function useCamera() {
+  const editor = useEditor();
+  const flow = useReactFlow();
+  return useMemo(() => {
+    const canvas = () => document.querySelector(".canvas")!;
+    const glide = {
+      duration: matchMedia("(prefers-reduced-motion)").matches ? 0 : 180,
+      interpolate: "linear" as const,
+    };
+    return {
+      fit: (least = 0.1) => void flow.setViewport(fitted(editor, canvas(), least), glide),
+      zoom: (closer: boolean) => void (closer ? flow.zoomIn(glide) : flow.zoomOut(glide)),
+      /** Pans as little as it takes. With room for it, the whole workflow comes into sight. */
+      reveal(ids: string[]) {
+        const [all, wanted] = [
+          boundsOf(editor, [...editor.graph.cards.keys()]),
+          boundsOf(editor, ids),
+        ];
+        if (!all || !wanted || !canvas()) return;
+        const [{ x, y, zoom }, area] = [flow.getViewport(), clearArea(editor, canvas())];
+        const box =
+          all.width * zoom <= area.width && all.height * zoom <= area.height ? all : wanted;
+        const dx = nudge(x + box.x * zoom, box.width * zoom, area.x, area.width);
+        const dy = nudge(y + box.y * zoom, box.height * zoom, area.y, area.height);
+        if (dx || dy) void flow.setViewport({ x: x + dx, y: y + dy, zoom }, glide);
+      },
+      centre(): Point {
+        const { left, top, width, height } = canvas().getBoundingClientRect();
+        return { x: left + width / 2 - 100, y: top + height / 3 };
+      },
+      onCanvas: (screen: Point) => flow.screenToFlowPosition(screen),
+    };
+  }, [editor, flow]);
+}
+
+export type Camera = ReturnType<typeof useCamera>;

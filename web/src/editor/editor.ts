@@ -1,0 +1,219 @@
+// What a person can do to a workflow. The mouse, the keys and the command palette all end here.
+import { createContext, use } from "react";
+import { createStore, useStore } from "zustand";
+import { api, ApiError, data, type Schemas } from "../api/client";
+import type { Kind, Kinds } from "../api/queries";
+import { bottomOf, freePlace, positionsOf, type Positions } from "../graph/layout";
+import { asData, readGraph, type Link, type Point, type Port } from "../graph/model";
+import type { Data, RunOverlay } from "../graph/types";
+import { toast } from "../ui";
+import type { Draft, DraftState } from "./draft";
+import * as edits from "./edits";
+
+export type Tab = "chat" | "details" | "problems" | "versions" | "used-by";
+export type From = { node: string; port: Port };
+export type Verdicts = Schemas["Verdicts"];
+
+export type ViewState = {
+  selected: string[];
+  selectedLink?: Link;
+  /** The one selected node's panel covers the tab, until it is closed. */
+  inspecting: boolean;
+  tab?: Tab;
+  /** Unset, the palette shows whenever the side panel does not. */
+  palette?: boolean;
+  /** `anchor` is on the screen, and `at` is on the canvas. */
+  picker?: { from?: From; anchor: Point; at?: Point };
+  renaming?: boolean;
+  run?: { overlay: RunOverlay; nodes: unknown };
+};
+
+const PASTE_GAP = 40;
+
+export function report(error: Error) {
+  const problems = error instanceof ApiError ? error.problems : [];
+  const lines = problems
+    .slice(0, 3)
+    .map(({ node, message }) => (node ? `${node}: ${message}` : message));
+  toast(
+    lines.length ? [error.message.split("\n")[0], ...lines].join("\n") : error.message,
+    "danger",
+  );
+}
+
+export class Editor {
+  readonly view = createStore<ViewState>(() => ({ selected: [], inspecting: false }));
+
+  constructor(
+    readonly draft: Draft,
+    readonly kinds: Kinds,
+  ) {}
+
+  get data() {
+    return this.draft.state.data;
+  }
+
+  get graph() {
+    return readGraph(this.data, this.kinds);
+  }
+
+  get positions() {
+    return positionsOf(this.data, this.graph);
+  }
+
+  /** The selected card, when there is exactly one. */
+  get current() {
+    const { selected } = this.view.getState();
+    return selected.length === 1 ? this.graph.cards.get(selected[0]!) : undefined;
+  }
+
+  select(selected: string[]) {
+    const { inspecting } = this.view.getState();
+    this.view.setState({
+      selected,
+      selectedLink: undefined,
+      inspecting: inspecting && selected.length === 1,
+    });
+  }
+
+  inspect(id: string) {
+    this.view.setState({
+      selected: [id],
+      selectedLink: undefined,
+      inspecting: true,
+      palette: undefined,
+    });
+  }
+
+  show(tab: Tab | undefined) {
+    this.view.setState({ tab, inspecting: false, palette: undefined });
+  }
+
+  light = (overlay: RunOverlay | null) => {
+    this.view.setState({ run: overlay ? { overlay, nodes: this.data.nodes } : undefined });
+  };
+
+  ask({ node, port }: From, targets: string[] = []): Promise<Verdicts> {
+    const body = { data: this.data, source: node, path: port.path, targets };
+    return data(api.POST("/api/wiring/port", { body }));
+  }
+
+  /** Shows the reason and gives false if the validator refuses, or cannot be asked. */
+  private async allowed(asked: Promise<string | null | undefined>) {
+    const reason = await asked.catch((error: Error) => `${error.message} Nothing was linked.`);
+    if (reason) toast(reason, "danger");
+    return !reason;
+  }
+
+  async connect(from: From, target: string) {
+    if (await this.allowed(this.ask(from, [target]).then(({ nodes }) => nodes[target]))) {
+      this.draft.edit((data) => edits.link(data, from.node, from.port, target));
+    }
+  }
+
+  unlink = ({ source, port, target }: Link) => {
+    this.draft.edit((data) => edits.unlink(data, source, port, target));
+  };
+
+  async addChecked(kind: Kind, from: From, at?: Point) {
+    if (await this.allowed(this.ask(from).then(({ kinds }) => kinds[kind.type])))
+      this.add(kind, from, at);
+  }
+
+  /** A workflow with no layout keeps arranging itself until something is put in a chosen place. */
+  add(kind: Kind, from?: From, at?: Point) {
+    const { positions } = this;
+    const id = edits.freeId(kind.role === "trigger" ? "start" : kind.type, positions.keys());
+    this.draft.edit((before) => {
+      const data = from
+        ? edits.addLinked(before, id, kind, from.node, from.port)
+        : edits.setIn(before, ["nodes", id], edits.newFields(kind));
+      const graph = readGraph(data, this.kinds);
+      if (!at) return data.layout ? edits.place(data, positionsOf(data, graph)) : data;
+      const free = freePlace(graph.cards.get(id)!, at, graph, positions);
+      return edits.place(data, new Map([...positions, [id, free]]));
+    });
+    this.inspect(id);
+  }
+
+  move(moved: Positions) {
+    this.draft.edit((data) => edits.place(data, new Map([...this.positions, ...moved])));
+  }
+
+  tidy() {
+    this.draft.edit((data) => edits.setIn(data, ["layout"], undefined));
+  }
+
+  rename(id: string, name: string) {
+    this.draft.edit((data) =>
+      edits.renameNodes(data, this.kinds, (old) => (old === id ? name : old)),
+    );
+    this.select([name]);
+  }
+
+  remove() {
+    const { selected, selectedLink } = this.view.getState();
+    if (selectedLink) this.unlink(selectedLink);
+    else if (selected.length) {
+      this.draft.edit((data) => edits.keepNodes(data, this.kinds, (id) => !selected.includes(id)));
+      const what = selected.length === 1 ? selected[0] : `${selected.length} nodes`;
+      toast(`Deleted ${what}.`, "neutral", { label: "Undo", run: this.draft.undo });
+    }
+    this.select([]);
+  }
+
+  /** The selection as text that a workflow file can take too, since JSON is YAML. */
+  copy() {
+    const selected = new Set(this.view.getState().selected);
+    const placed = edits.place(this.data, this.positions);
+    const { nodes, layout } = edits.keepNodes(placed, this.kinds, (id) => selected.has(id));
+    return JSON.stringify({ nodes, layout }, null, 2);
+  }
+
+  async paste(text: string) {
+    try {
+      const fragment = await data(api.POST("/api/wiring/paste", { body: { text } }));
+      this.insert(edits.asCopies(fragment.data, this.data, this.kinds));
+    } catch (error) {
+      report(error as Error);
+    }
+  }
+
+  /** Below everything else, so that copies never land on a card. */
+  private insert(copies: Data) {
+    const { positions } = this;
+    const arriving = [...positionsOf(copies, readGraph(copies, this.kinds))];
+    const down =
+      bottomOf(this.graph, positions) + PASTE_GAP - Math.min(...arriving.map(([, { y }]) => y));
+    const shifted = arriving.map(([id, { x, y }]) => [id, { x, y: y + down }] as const);
+    if (!shifted.length)
+      return toast("A workflow has one trigger, so nothing was pasted.", "neutral");
+    this.draft.edit((data) => {
+      const nodes = { ...asData(data.nodes), ...asData(copies.nodes) };
+      return edits.place({ ...data, nodes }, new Map([...positions, ...shifted]));
+    });
+    this.select(shifted.map(([id]) => id));
+  }
+}
+
+export const EditorContext = createContext<Editor | null>(null);
+
+export function useEditor() {
+  return use(EditorContext)!;
+}
+
+export function useView<T>(pick: (state: ViewState) => T) {
+  return useStore(useEditor().view, pick);
+}
+
+export function useDraft<T>(pick: (state: DraftState) => T) {
+  return useStore(useEditor().draft.store, pick);
+}
+
+export function sideOf({ inspecting, selected, tab }: ViewState) {
+  return inspecting && selected.length === 1 ? "node" : tab;
+}
+
+export function showsPalette(view: ViewState) {
+  return view.palette ?? !sideOf(view);
+}

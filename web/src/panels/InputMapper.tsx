@@ -1,0 +1,142 @@
+import { ListPlus } from "lucide-react";
+import { useId } from "react";
+import type { Schemas } from "../api/client";
+import { setIn } from "../editor/edits";
+import { asData, asText, sourceOf, SOURCES, type Source } from "../graph/model";
+import { Button, Checkbox, Field, Note, Textarea } from "../ui";
+import { essence, problemsAbout, useField, useForm, worded, type Shape } from "./form";
+import { NameField, TypeField } from "./lists";
+import { Item, Section, Segmented } from "./parts";
+import { useRows, type Row } from "./rows";
+import { TemplateField } from "./TemplateField";
+import { blankOf, ValueField } from "./ValueField";
+
+type Parameter = Schemas["Parameter"];
+
+function blank(source: Source, declared?: Parameter) {
+  const shape: Shape = declared?.shape ?? {};
+  return {
+    [source]: { ai: shape.description ?? "", static: blankOf(shape), variable: "" }[source],
+  };
+}
+
+export function InputMapper() {
+  const { value, set } = useField("inputs");
+  const { inspection, problems } = useForm();
+  const { rows, add } = useRows(value, set);
+  const names = useId();
+  const source = inspection?.model_fills === false ? "variable" : "ai";
+  const unmapped =
+    inspection?.declared.filter(({ name }) => !rows.some((row) => row.key === name)) ?? [];
+  const placed = rows.flatMap((row) => problemsAbout(problems, "inputs", row.name));
+  const others = problems.filter(
+    (problem) => problem.field === "inputs" && !placed.includes(problem),
+  );
+  return (
+    <Section
+      title="Input Mappings"
+      hint="The model sees the From AI fields. It can neither see nor set the others."
+    >
+      {rows.map((row, n) => (
+        <Mapping key={row.uid} row={row} title={`Input #${n + 1}`} names={names} />
+      ))}
+      {others.length > 0 && (
+        <Note tone="danger">
+          {others.map(({ message }) => message.replace(' Map it under "inputs".', "")).join("\n")}
+        </Note>
+      )}
+      <div className="row">
+        <Button className="add grow" onClick={() => add(["", blank(source)])}>
+          + Add input
+        </Button>
+        {unmapped.length > 0 && (
+          <Button
+            icon={ListPlus}
+            title={unmapped.map(({ name }) => name).join(", ")}
+            onClick={() =>
+              add(...unmapped.map((input): [string, unknown] => [input.name, blank(source, input)]))
+            }
+          >
+            Fill in {unmapped.length} declared {unmapped.length === 1 ? "input" : "inputs"}
+          </Button>
+        )}
+      </div>
+      <datalist id={names}>
+        {unmapped.map(({ name }) => (
+          <option key={name} value={name} />
+        ))}
+      </datalist>
+    </Section>
+  );
+}
+
+function Mapping({ row, title, names }: { row: Row; title: string; names: string }) {
+  const { inspection, problems } = useForm();
+  const mapping = asData(row.value);
+  const source = sourceOf(mapping);
+  const declared = inspection?.declared.find(({ name }) => name === row.key);
+  const shape = essence(declared?.shape ?? {});
+  const stray = Object.hasOwn(inspection?.strays ?? {}, row.name);
+  const likely = stray && inspection?.strays[row.name];
+  const error = stray ? undefined : worded(problemsAbout(problems, "inputs", row.name));
+  const set = (key: string) => (value: unknown) => row.change(setIn(mapping, [key], value));
+  return (
+    <Item title={title} marked={stray} onRemove={row.remove}>
+      <NameField row={row} label="Field name" list={names} />
+      {stray && (
+        <Note tone="warn">
+          The target has no input of this name.{likely && " It may have been renamed."}
+          {likely && (
+            <Button small onClick={() => row.rename(likely)}>
+              Rename to {likely}
+            </Button>
+          )}
+        </Note>
+      )}
+      <Segmented
+        label="Source"
+        options={SOURCES}
+        value={source}
+        onChange={(next) => row.change(blank(next, declared))}
+      />
+      {source === "ai" && (
+        <Field label="Help text for the model" error={error}>
+          <Textarea
+            rows={1}
+            value={asText(mapping.ai)}
+            placeholder={shape.description}
+            onChange={({ target }) => set("ai")(target.value)}
+          />
+        </Field>
+      )}
+      {source === "ai" && !shape.type && !shape.enum && (
+        <div className="pair">
+          <TypeField value={mapping.type} unset="string" onChange={set("type")} />
+          <Checkbox
+            label="Required"
+            checked={mapping.required !== false}
+            onChange={({ target }) => set("required")(target.checked ? undefined : false)}
+          />
+        </div>
+      )}
+      {source === "static" && (
+        <ValueField
+          label="Fixed value"
+          value={mapping.static}
+          shape={shape}
+          error={error}
+          onChange={set("static")}
+        />
+      )}
+      {source === "variable" && (
+        <TemplateField
+          label="Template"
+          placeholder="{{ ctx.customer.id }}"
+          value={asText(mapping.variable)}
+          error={error}
+          onChange={set("variable")}
+        />
+      )}
+    </Item>
+  );
+}

@@ -1,0 +1,195 @@
+// One field of a node, with the control that its JSON Schema calls for.
+import type { ReactNode } from "react";
+import { Link } from "react-router";
+import { asData, asText } from "../graph/model";
+import { Checkbox, cx, Field, Input, Select, Textarea } from "../ui";
+import { useField, useForm } from "./form";
+import { Branches, Declarations, Variables, WORDS } from "./lists";
+import { JSON_VALUE, NUMBER, ParsedField, Section } from "./parts";
+import { TemplateField } from "./TemplateField";
+
+const LABELS: Record<string, string> = {
+  name: "Tool Name",
+  use: "Model",
+  ask: "May ask the user",
+  write: "May change data",
+  when: "When to ask",
+  reason: "Exit reason",
+};
+const LINES: Record<string, number> = {
+  instructions: 6,
+  query: 4,
+  description: 2,
+  persona: 3,
+  when: 2,
+  note: 3,
+  reply: 3,
+  prompt: 2,
+};
+
+type Props = {
+  name: string;
+  label?: string;
+  hint?: ReactNode;
+  aside?: ReactNode;
+  placeholder?: string;
+  /** Words for an enum's values. */
+  words?: Record<string, string>;
+};
+
+export function SchemaField({ name, words, placeholder, ...given }: Props) {
+  const { shape, value, text, hint, error, set } = useField(name);
+  const { inspection, problems } = useForm();
+  const label =
+    given.label ?? LABELS[name] ?? name[0]!.toUpperCase() + name.slice(1).replaceAll("_", " ");
+  const field = { label, hint: given.hint ?? hint, error, aside: given.aside };
+  const fallback = placeholder ?? asText(shape.default);
+
+  if (name === "approval") return <Approval />;
+  if (name === "vars") return <Variables name={name} />;
+  if (name === "branches") return <Branches name={name} />;
+  if (asText(asData(shape.additionalProperties).$ref).endsWith("/Declared")) {
+    return (
+      <Section title={label} hint={hint}>
+        <Declarations noun="Output" field={name} value={value} problems={problems} onChange={set} />
+      </Section>
+    );
+  }
+  const named = inspection?.choices[name];
+  const choices = shape.enum?.map(asText) ?? named;
+  if (choices) {
+    const chosen = text || asText(shape.default);
+    return (
+      <Field {...field} {...(named?.length === 0 && { error: <NoChoices name={name} /> })}>
+        <Select value={chosen} onChange={({ target }) => set(target.value)}>
+          {!choices.includes(chosen) && <option value={chosen}>{chosen || "Choose…"}</option>}
+          {choices.map((choice) => (
+            <option key={choice} value={choice}>
+              {words?.[choice] ?? choice}
+            </option>
+          ))}
+        </Select>
+      </Field>
+    );
+  }
+  switch (shape.type) {
+    case "boolean":
+      return (
+        <div className="field">
+          <Checkbox
+            label={label}
+            checked={(value ?? shape.default) === true}
+            onChange={({ target }) => set(target.checked)}
+          />
+          <p className={error ? "field-error" : "field-hint"}>{error || field.hint}</p>
+        </div>
+      );
+    case "integer":
+    case "number":
+      return (
+        <ParsedField
+          {...field}
+          notation={NUMBER}
+          value={value}
+          placeholder={fallback}
+          onChange={set}
+        />
+      );
+    case "array":
+      return (
+        <ParsedField
+          {...field}
+          notation={WORDS}
+          value={value}
+          placeholder="Names, with commas between"
+          onChange={set}
+        />
+      );
+    case "string":
+      break;
+    default:
+      return <ParsedField {...field} notation={JSON_VALUE} value={value} onChange={set} />;
+  }
+  if (shape.format)
+    return (
+      <TemplateField
+        {...field}
+        prose={shape.format === "template"}
+        rows={LINES[name]}
+        value={text}
+        onChange={set}
+      />
+    );
+  // The default is kept while it is typed, or the box would empty itself under the cursor.
+  return <Text field={field} name={name} placeholder={fallback} />;
+}
+
+function Text({
+  field,
+  name,
+  placeholder,
+}: {
+  field: { label: string };
+  name: string;
+  placeholder: string;
+}) {
+  const { card, set } = useForm();
+  const code = ["query", "path", "name"].includes(name);
+  const control = {
+    className: cx(code && "mono"),
+    spellCheck: !code,
+    placeholder,
+    value: asText(card.fields[name]),
+    onChange: ({ target }: { target: { value: string } }) =>
+      set({ [name]: target.value || undefined }),
+  };
+  return (
+    <Field {...field}>
+      {LINES[name] ? <Textarea rows={LINES[name]} {...control} /> : <Input {...control} />}
+    </Field>
+  );
+}
+
+function NoChoices({ name }: { name: string }) {
+  if (name === "function")
+    return "There are none yet. Mark a function in tools.py with @depute.tool.";
+  return (
+    <>
+      There is none that fits. <Link to="/settings">Add one in Settings.</Link>
+    </>
+  );
+}
+
+const APPROVALS = { never: false, always: true, sometimes: "{{ payload.amount > 100 }}" };
+
+function Approval() {
+  const { card, set } = useForm();
+  const { error } = useField("approval");
+  const value = card.fields.approval;
+  const chosen = typeof value === "string" ? "sometimes" : value ? "always" : "never";
+  return (
+    <>
+      <Field label="Approval" hint="A person must agree before the tool runs.">
+        <Select
+          value={chosen}
+          onChange={({ target }) =>
+            set({ approval: APPROVALS[target.value as typeof chosen] || undefined })
+          }
+        >
+          <option value="never">Never</option>
+          <option value="always">Always</option>
+          <option value="sometimes">When a test is true</option>
+        </Select>
+      </Field>
+      {typeof value === "string" && (
+        <TemplateField
+          label="Ask for approval if"
+          hint="The call's fields are under payload."
+          error={error}
+          value={value}
+          onChange={(approval) => set({ approval })}
+        />
+      )}
+    </>
+  );
+}
