@@ -14,6 +14,7 @@ from dotenv import dotenv_values
 from depute.app.files import read_text
 from depute.core.chat import Model
 from depute.core.config import CONFIG_FILE, ModelConfig, read_config
+from depute.core.context import Harness
 from depute.core.errors import CheckFailed, Problem
 from depute.core.functions import MARK, Function, describe_function
 from depute.core.values import digest
@@ -30,6 +31,7 @@ class Settings:
         self.folder = folder
         self.fault: CheckFailed | None = None
         self.loading = asyncio.Lock()
+        self.harness: Harness | None = None
         self._overrides = overrides
         self._loaded: Loaded | None = None
         self._tools: tuple[str, dict[str, Function]] = ("", {})
@@ -70,7 +72,7 @@ class Settings:
         extra = {name: ModelConfig(provider="local", name=name) for name in self._overrides}
         config = config.model_copy(update={"models": extra | config.models})
         replaced, self.fault = self._loaded, None
-        self._loaded = Loaded(self.folder, config, functions, self._overrides)
+        self._loaded = Loaded(self.folder, config, functions, self._overrides, self.harness)
         return replaced
 
     def _functions(self) -> dict[str, Function]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from depute.core.chat import Message, ModelRequest
+from depute.core.chat import Message, ModelReply, ModelRequest, TextSink
 from depute.core.config import Config
 from depute.core.errors import StepError
 from depute.core.functions import Function
@@ -21,6 +21,17 @@ T = TypeVar("T")
 Work = Callable[[Step], Awaitable[None]]
 
 
+class Harness(Protocol):
+    """Stands between a test's runs and the world. Nothing but a test has one."""
+
+    def tool(self, node: Any, tool: Any) -> Any:
+        """The tool to offer in place of this one of a node's."""
+
+    async def complete(
+        self, run: "RunContext", key: str, model: str, request: ModelRequest, sink: TextSink | None
+    ) -> ModelReply: ...
+
+
 class Environment(Protocol):
     """One loaded depute.yaml and tools.py. A tree keeps the one that it began with."""
 
@@ -28,6 +39,7 @@ class Environment(Protocol):
     config: Config
     functions: Mapping[str, Function]
     scrubber: Scrubber
+    harness: Harness | None
 
     async def resource(
         self, key: Hashable, open: Callable[[], AbstractAsyncContextManager[T]]

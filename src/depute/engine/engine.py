@@ -6,6 +6,7 @@ import logging
 import os
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -50,6 +51,8 @@ class Engine:
         self.setbacks = Setbacks()
         self.stopping = False
         self.last_message = 0  # the id of the newest message of any conversation
+        # Told once of each entry after a tree's first, when it is on disk. It must not raise.
+        self.observer: Callable[[Tree, list[Json]], None] | None = None
         self._load = load
         self._tasks: set[asyncio.Task[None]] = set()
         self._admitting: set[Tree] = set()
@@ -106,6 +109,8 @@ class Engine:
     def _launch(self, tree: Tree) -> None:
         self.trees[tree.id] = tree
         tree.leaving = self.stopping
+        if self.observer:
+            tree.recorder.on_stored = partial(self.observer, tree)
         task = asyncio.create_task(self._advance(tree))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

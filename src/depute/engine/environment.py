@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from depute.core.chat import Model
 from depute.core.config import Config
+from depute.core.context import Harness
 from depute.core.functions import Function
 from depute.core.secrets import Scrubber
 from depute.core.workflow import Workflow
@@ -26,10 +27,12 @@ class Loaded:
         config: Config,
         functions: Mapping[str, Function],
         overrides: Mapping[str, Model],
+        harness: Harness | None = None,
     ) -> None:
         self.folder = folder
         self.config = config
         self.functions = functions
+        self.harness = harness
         self.scrubber = Scrubber(config)
         self.models = Models(config.models, folder, overrides)
         self._resources: dict[Hashable, Any] = {}

@@ -1,5 +1,6 @@
 """A model call as a step: within the budget, streamed to watchers, and scrubbed."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from depute.core.chat import ModelReply, ModelRequest
@@ -24,7 +25,9 @@ async def ask_model(run: "Runner", key: str, node: str, model: str, request: Mod
         if begun:  # a crash cut the first try short
             tree.recorder.add({"type": "text.reset", "run": run.id, "step": key})
         sink = _Stream(tree.recorder, run, key) if tree.streams else None
-        reply = await run.read(lambda: tree.env.models.complete(model, request, sink), None)
+        harness = tree.env.harness
+        complete = partial(harness.complete, run, key) if harness else tree.env.models.complete
+        reply = await run.read(lambda: complete(model, request, sink), None)
         outcome |= _outcome(reply, run.env.scrubber)
 
     step = await run.step(key, {"node": node, "kind": "model", "name": model}, work)

@@ -27,6 +27,7 @@ class Recorder:
         self.texts: dict[int, list[str]] = {}  # pieces streamed, by the seq that began their step
         self.watchers: list[asyncio.Event] = []
         self.stored = len(self.journal.entries)
+        self.on_stored: Callable[[list[Json]], None] | None = None
         self._taken = self.stored
         self._chunk = len(chunks)
         self._seq = (self.journal.entries[-1]["seq"] // SEQ_GAP + 1) * SEQ_GAP if chunks else 0
@@ -84,6 +85,8 @@ class Recorder:
     def _written(self, writing: asyncio.Future[None]) -> None:
         if writing is self._writing and writing.exception() is None:
             self._writing = None
+            if self.on_stored:
+                self.on_stored(self.journal.entries[self.stored : self._taken])
             self.stored = self._taken
             if self._overdue:
                 self._write()

@@ -100,7 +100,10 @@ class ToolNode(FallibleNode):
     async def offers(self, run: RunContext) -> list[Offer]:
         expires, offers = run.memo.get(self.id, (0.0, []))
         if expires < time.monotonic():
-            offers = [Offer.of(self, tool) for tool in await self.tools(run)]
+            tools = await self.tools(run)
+            if harness := run.env.harness:
+                tools = [harness.tool(self, tool) for tool in tools]
+            offers = [Offer.of(self, tool) for tool in tools]
             run.memo[self.id] = time.monotonic() + self.listing_seconds, offers
         return list(offers)
 
