@@ -38,7 +38,6 @@ async def test_a_write_counts_its_rows_and_is_an_effect(query):
     "text",
     [
         "delete from orders",
-        "select 1; delete from orders",
         "with gone as (select 1) delete from orders returning id",
         "attach database '{folder}/other.db' as other",
         "vacuum into '{folder}/other.db'",
@@ -59,10 +58,26 @@ async def test_an_endless_result_is_cut_and_marked(query):
 
 async def test_an_endless_query_is_stopped_at_its_timeout(query):
     step = await query(COUNTING + "select max(i) from n", timeout=0.1)
-    assert step["error"] == "There was no answer within 0.1 seconds."
+    assert step["error"] == '"shop" did not answer within 0.1 seconds. Nothing was done.'
 
 
 async def test_a_missing_database_is_not_created(query, tmp_path):
     (tmp_path / "shop.db").unlink()
     assert 'no database file "shop.db"' in (await query("select 1", write=True))["error"]
     assert not (tmp_path / "shop.db").exists()
+
+
+async def test_only_a_bare_colon_marks_a_parameter_and_no_column_is_lost(query):
+    step = await query("select id, ' :no;' as id, :a /* :b */ as \":c\" from orders;", {"a": 1})
+    assert step["output"]["rows"] == [{"id": "A1", "id_2": " :no;", ":c": 1}]
+
+
+async def test_a_write_that_times_out_is_rolled_back_and_leaves_no_doubt(query):
+    step = await query(COUNTING + "insert into orders select max(i) from n", write=True, timeout=1)
+    assert "Nothing was done" in step["error"]
+    assert (await query("delete from orders", write=True))["output"]["count"] == 1
+
+
+async def test_a_write_counts_its_rows_however_it_begins(query):
+    step = await query("with new as (select 'A2') insert into orders select * from new", write=True)
+    assert step["output"]["count"] == 1

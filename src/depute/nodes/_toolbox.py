@@ -80,6 +80,9 @@ class Toolbox:
     async def _follow_chain(
         self, call: ToolCall, node: ToolNode, first: Step, names: Json
     ) -> Answered:
+        # The arguments as they were accepted: converted, and without any that were dropped.
+        hidden = first.get("hidden", ())
+        names = names | {"chain": {k: v for k, v in first["input"].items() if k not in hidden}}
         steps, added = [first], node.chain_values(first)
         while node.next:
             names = names | {
@@ -93,7 +96,7 @@ class Toolbox:
             if not step["ok"]:
                 done = ", ".join(f'"{earlier["node"]}"' for earlier in steps)
                 text = f'The chain stopped at "{node.id}": {failure_of(step)} Already run: {done}.'
-                return _failed(call, text, [*steps, step])
+                return _failed(call, f"{text} Their results: {to_json(added)}", [*steps, step])
             steps.append(step)
             added = added | node.chain_values(step)
         return Answered(Message("tool", to_json(added), answers=call), steps)

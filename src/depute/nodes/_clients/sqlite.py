@@ -34,8 +34,13 @@ class Sqlite:
         return True
 
     def execute(self, statement: Statement, values: Json, sending: Sending) -> Json:
+        before = self.connection.total_changes
         with _worded(), closing(self.connection.execute(statement.text, values)) as cursor:
-            return collect(cursor, cursor) if cursor.description else changed(cursor.rowcount)
+            if cursor.description:
+                return collect(cursor, cursor)
+            # `rowcount` misses a statement that begins with WITH. The total includes triggers.
+            total = self.connection.total_changes - before
+            return changed(total if cursor.rowcount < 0 else cursor.rowcount)
 
     def commit(self, sending: Sending) -> None:
         with _worded():

@@ -1,0 +1,19 @@
+import pytest
+
+from tests.support.postgres import postgres, postgres_server
+from tests.support.services import Recorder, mail_server, serving
+
+__all__ = ["postgres", "postgres_server"]
+
+
+@pytest.fixture
+async def service():
+    recorder = Recorder()
+    async with serving(recorder) as recorder.url:
+        yield recorder
+
+
+@pytest.fixture
+async def mailbox():
+    async with mail_server() as mailbox:
+        yield mailbox
