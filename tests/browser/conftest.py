@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from playwright.async_api import BrowserContext, Page, async_playwright, expect
 
 from tests.support.files import write_workspace
@@ -16,6 +17,7 @@ from tests.support.process import KEY, Client, serving
 WEB = Path(__file__).parents[2] / "web"
 LAPTOP = {"width": 1280, "height": 800}
 
+pytest.register_assert_rewrite("tests.browser.canvas")
 expect.set_options(timeout=15_000)
 
 
@@ -30,7 +32,8 @@ def program(name):
 def built_studio(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studio")
     build = [program("npm"), "run", "--silent", "build", "--", "--outDir", folder, "-l", "error"]
-    subprocess.run(build, cwd=WEB, check=True)
+    with FileLock(WEB / "node_modules/.build.lock"):  # Vite allows one build of a project at a time
+        subprocess.run(build, cwd=WEB, check=True)
     return folder
 
 
