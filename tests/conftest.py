@@ -19,7 +19,8 @@ async def build(tmp_path):
         async def opened(model=None, *, models=None, publish=True, **files):
             write_workspace(tmp_path, **files)
             models = {"default": model or ScriptedModel()} if models is None else models
-            workspace = await stack.enter_async_context(depute.Workspace(tmp_path, models=models))
+            workspace = depute.Workspace(tmp_path, models=models, temporary=False)
+            await stack.enter_async_context(workspace)
             if publish:
                 await workspace.publish()
             return workspace

@@ -59,7 +59,8 @@ def obey(request):
 
 
 def reopen(folder, script=obey, **options):
-    return depute.Workspace(folder, models={"default": ScriptedModel(script)}, **options)
+    models = {"default": ScriptedModel(script)}
+    return depute.Workspace(folder, models=models, temporary=False, **options)
 
 
 def lines(folder, book):

@@ -21,7 +21,8 @@ async def test_turns_run_in_order_even_from_two_processes(build):
         return f"after {len(request.messages)}"
 
     first = await build(ScriptedModel(script), main=CHAT)
-    async with depute.Workspace(first.folder, models={"default": ScriptedModel(script)}) as second:
+    models = {"default": ScriptedModel(script)}
+    async with depute.Workspace(first.folder, models=models, temporary=False) as second:
         runs = [
             await w.run("main", str(n), conversation="c", wait=False)
             for n, w in enumerate([first, second] * 2)

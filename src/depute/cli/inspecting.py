@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
@@ -87,7 +87,7 @@ def tasks(
             return _show_task(await opened.tasks.get(str(task)), as_json)
         served = _choose_who_goes_on(opened)
         answered = await opened.answer(
-            str(task), decision, reply, pairs(value, "--value"), getpass.getuser()
+            str(task), cast(Any, decision), reply, pairs(value, "--value"), getpass.getuser()
         )
         _show_task(answered, as_json)
         await finish_jobs(opened, answered.run)

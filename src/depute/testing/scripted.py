@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
-from depute.core.chat import ModelError, ModelReply, ModelRequest, OnText, ToolCall
+from depute.core.chat import ModelReply, ModelRequest, OnText, ToolCall
+from depute.core.errors import StepError
 from depute.core.values import to_json
 
 Reply = str | ToolCall | list[ToolCall] | ModelReply
@@ -18,11 +19,17 @@ def call(tool: str, /, **arguments: Any) -> ToolCall:
     return {"id": "", "name": tool, "arguments": to_json(arguments)}
 
 
+class ScriptEnded(StepError):
+    """Not a ModelError, after which a real fallback model would be asked."""
+
+
 class ScriptedModel:
     """Gives its replies in order. Each is text, tool calls, or a function of the request.
 
     A function in last place answers every request from there on.
     """
+
+    scripted = True  # which keeps a workspace that is given one away from the real runs
 
     def __init__(self, *replies: Script) -> None:
         self.replies = list(replies)
@@ -32,7 +39,7 @@ class ScriptedModel:
         self.requests.append(request := replace(request, messages=list(request.messages)))
         number = len(self.requests)
         if not self.replies:
-            raise ModelError(f"The script has no reply for request {number}.")
+            raise ScriptEnded(f"The script has no reply for request {number}.", "model_error")
         script = self.replies[0]
         if len(self.replies) > 1 or not callable(script):
             del self.replies[0]

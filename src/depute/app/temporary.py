@@ -1,0 +1,31 @@
+"""What a temporary workspace takes from the real one."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from depute.core.values import Json
+from depute.store import versions
+from depute.store.database import Database
+from depute.store.tables import versions as table
+
+
+async def copy_published(real: Path, temporary: Database) -> None:
+    """Even a draft needs them, where it pins a version."""
+    if not real.exists():
+        return
+    source = Database(real)
+    try:
+        rows, texts = await source.read(_published)
+    finally:
+        await source.close()
+    if rows:
+        await temporary.write(versions.save_sources, texts)
+        await temporary.write(lambda connection: connection.execute(table.insert(), rows))
+
+
+def _published(connection: Connection) -> tuple[list[Json], dict[str, str]]:
+    if not connection.dialect.has_table(connection, table.name):  # it is being made just now
+        return [], {}
+    rows = [dict(row) for row in connection.execute(select(table)).mappings()]
+    return rows, versions.read_sources(connection, {row["hash"] for row in rows})
