@@ -1,17 +1,16 @@
 import "./chat.css";
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { ArrowUp, ChevronRight, MessagesSquare, RotateCcw, CircleStop } from "lucide-react";
+import { ArrowUp, MessagesSquare, RotateCcw, CircleStop } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useRef, useState, type KeyboardEvent } from "react";
-import { api, data, type Schemas } from "../api/client";
+import { api, data } from "../api/client";
 import type { RunOverlay } from "../graph/types";
-import { readFields, type Fields, type Typed } from "../inbox/declared";
-import { DeclaredFields } from "../inbox/DeclaredFields";
+import { readFields, type Fields } from "../inbox/declared";
 import { useCancel, useRunTree } from "../runs/queries";
 import { isOver, overlayOf } from "../runs/tree";
-import { excerpt, parseObject } from "../runs/values";
-import { Button, Empty, Field, Textarea } from "../ui";
+import { parseObject } from "../runs/values";
+import { Button, Empty, Textarea } from "../ui";
 import { Refusal } from "../versions/Problems";
-import { skeletonOf } from "./context";
+import { contextText, Setup, type Trial } from "./Setup";
 import { addLate, changeChat, clearChat, say, useChat, type Chat } from "./store";
 import { Transcript } from "./Transcript";
 
@@ -23,7 +22,6 @@ export type TestChatProps = {
   onRun: (overlay: RunOverlay | null) => void;
 };
 
-type Trial = Schemas["Trial"];
 const NO_TRIAL: Trial = { inputs: {}, ctx: [], targets: {}, examples: [] };
 
 /** Fills the editor's side panel, a 380 px flex column. It stays mounted while hidden. */
@@ -40,9 +38,9 @@ export function TestChat({ workflow, flush, onRun }: TestChatProps) {
   const box = useRef<HTMLTextAreaElement>(null);
 
   const inputs = readFields(trial.inputs as Fields, chat.typed);
-  const ctx = parseObject(chat.ctx);
+  const ctx = parseObject(contextText(chat, trial));
   const hasInputs = Object.keys(trial.inputs).length > 0;
-  const needsSetup = !chat.entries.length && (hasInputs || trial.ctx.length > 0);
+  const needsSetup = hasInputs || (!chat.entries.length && trial.ctx.length > 0);
   const sending = useMutation({
     mutationFn: (text: string) =>
       say(workflow, { message: text, input: inputs.values, ctx: ctx! }, flush),
@@ -99,6 +97,7 @@ export function TestChat({ workflow, flush, onRun }: TestChatProps) {
       <div className="chat-compose">
         <Textarea
           ref={box}
+          autoFocus
           aria-label="Message"
           placeholder="Write a message…"
           value={message}
@@ -169,65 +168,6 @@ function useLateReplies(id: string, { conversation, expectsLate }: Chat) {
   useEffect(() => found && addLate(id, found.messages), [id, found]);
 }
 
-type SetupProps = {
-  workflow: string;
-  chat: Chat;
-  trial: Trial;
-  errors: Typed;
-  open: boolean;
-  onToggle: (open: boolean) => void;
-};
-
-function Setup({ workflow, chat, trial, errors, open, onToggle }: SetupProps) {
-  const ctx = parseObject(chat.ctx);
-  const skeleton = JSON.stringify(skeletonOf(trial.ctx.length ? trial.ctx : ["customer.id"]));
-  const setContext = (text: string) => changeChat(workflow, () => ({ ctx: text }));
-  const reads = trial.ctx.map((path) => `ctx.${path}`).join(", ");
-  return (
-    <div className="chat-setup">
-      <button type="button" className="row" aria-expanded={open} onClick={() => onToggle(!open)}>
-        <ChevronRight className="chat-chevron" />
-        <strong>{Object.keys(trial.inputs).length ? "Context and inputs" : "Context"}</strong>
-        {!open && (
-          <span className="truncate muted small">{excerpt(ctx ?? "not valid") || "none"}</span>
-        )}
-      </button>
-      <div className="stack" hidden={!open}>
-        <Field
-          label="ctx"
-          hint={
-            reads ? `This workflow reads ${reads}.` : "What your app knows about the user, as JSON."
-          }
-          error={!ctx && 'Write a JSON object, such as {"customer": {"id": "c1"}}.'}
-          aside={
-            reads &&
-            !chat.ctx && (
-              <button type="button" className="value-more" onClick={() => setContext(skeleton)}>
-                Add these fields
-              </button>
-            )
-          }
-        >
-          <Textarea
-            className="mono"
-            rows={1}
-            spellCheck={false}
-            placeholder={skeleton}
-            value={chat.ctx}
-            onChange={(event) => setContext(event.target.value)}
-          />
-        </Field>
-        <DeclaredFields
-          fields={trial.inputs as Fields}
-          typed={chat.typed}
-          errors={errors}
-          onChange={(typed) => changeChat(workflow, () => ({ typed }))}
-        />
-      </div>
-    </div>
-  );
-}
-
 type WelcomeProps = {
   examples: Trial["examples"];
   onPick: (example: Trial["examples"][number]) => void;
@@ -237,7 +177,7 @@ function Welcome({ examples, onPick }: WelcomeProps) {
   return (
     <div className="chat-welcome">
       <Empty icon={MessagesSquare} title="Try the draft">
-        The canvas lights up as it runs. Tools act for real.
+        The canvas lights up as it runs. Nothing is simulated: tools act for real.
       </Empty>
       {examples.length > 0 && <p className="caption">From this workflow's tests</p>}
       {examples.map((example, n) => (

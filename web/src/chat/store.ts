@@ -16,13 +16,13 @@ export type Chat = {
   /** A conversation keeps its first ctx, which is held here as JSON. */
   conversation?: { name: string; ctx: string };
   entries: Entry[];
-  ctx: string;
+  ctx?: string;
   typed: Typed;
   /** A run has waited or started a job, so replies may come unprompted. */
   expectsLate: boolean;
 };
 
-const BLANK: Chat = { entries: [], ctx: "", typed: {}, expectsLate: false };
+const BLANK: Chat = { entries: [], typed: {}, expectsLate: false };
 
 type State = { chats: Record<string, Chat>; streaming: Record<string, boolean> };
 

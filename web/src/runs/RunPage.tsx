@@ -2,7 +2,7 @@ import "./runs.css";
 import { ChevronRight, SearchX, CircleStop } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link, useParams } from "react-router";
-import { workflowPath } from "../api/queries";
+import { useKinds, workflowPath } from "../api/queries";
 import { Badge, Button, cx, Empty, ErrorNote, Loading, Note } from "../ui";
 import { useQueryState } from "./address";
 import { cost, plural, runPath, tokens, versionName } from "./format";
@@ -19,6 +19,7 @@ import { WaitingFor } from "./WaitingFor";
 export function RunPage() {
   const id = useParams().id!;
   const { data: runs, error } = useRunTree(id);
+  useKinds(); // for the graph, which would otherwise ask only once the run has arrived
   if (runs?.[id]) return <RunView key={id} runs={runs} run={runs[id]} error={error} />;
   if (!runs && !error) return <Loading />;
   return (

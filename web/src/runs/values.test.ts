@@ -7,7 +7,7 @@ test("JSON in text is unwrapped however often it was encoded, and other text is 
   for (let n = 0; n < 4; n++) expect(unwrap((text = JSON.stringify(text)))).toEqual({ a: [1] });
   for (const plain of ['"quoted"', "12", "[not json", "{{ x }}", ""])
     expect(unwrap(plain)).toBe(plain);
-  expect(excerpt('{"a": "{\\"b\\": 1}"}')).toBe("a: b: 1");
+  expect(excerpt('{"a": "{\\"b\\": 1}"}')).toBe("a.b: 1");
 });
 
 test("only flat records of one shape make a table", () => {

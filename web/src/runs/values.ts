@@ -31,15 +31,17 @@ export function unwrap(value: unknown): unknown {
 
 const EXCERPT = 140;
 
-/** The start of a value on one line. */
-export function excerpt(value: unknown, depth = 0): string {
+/** The start of a value on one line, as in `customer.id: c1, total: 4`. */
+export function excerpt(value: unknown, path: string[] = []): string {
   const inner = unwrap(value);
-  if (!isObject(inner)) return String(inner).slice(0, EXCERPT).replace(/\s+/g, " ");
-  if (depth > 2) return "…";
+  if (!isObject(inner) || path.length > 2) {
+    const text = isObject(inner) ? "…" : String(inner).slice(0, EXCERPT).replace(/\s+/g, " ");
+    return path.length ? `${path.join(".")}: ${text}` : text;
+  }
   const parts = Object.entries(inner)
     .slice(0, 6)
-    .map(([key, item]) => (Array.isArray(inner) ? "" : `${key}: `) + excerpt(item, depth + 1));
-  return parts.join(", ").slice(0, EXCERPT);
+    .map(([key, item]) => excerpt(item, [...path, key]));
+  return parts.filter(Boolean).join(", ").slice(0, EXCERPT);
 }
 
 /** The shared keys of a list of flat records, which read best as a table. */
