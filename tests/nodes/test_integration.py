@@ -6,8 +6,8 @@ from aiohttp import web
 from fastapi import FastAPI, Header, HTTPException, Query
 from pydantic import BaseModel
 
-from depute.testing import call
-from tests.support.files import flow
+from depute.testing import ScriptedModel, call
+from tests.support.files import agent, flow
 from tests.support.services import Recorder, serving, serving_app
 from tests.support.tools import converse, static, step_of
 
@@ -190,3 +190,14 @@ async def test_a_document_on_another_server_is_read_once_and_gets_no_credentials
     assert [(step["ok"], step["effect"]) for step in steps] == [(True, True)] * 2
     assert [request.headers.get("X-Key") for request in library.requests] == [None]
     assert service.requests[0].headers["X-Key"] == "k"
+
+
+async def test_tools_that_could_not_be_listed_are_tried_again_on_the_next_run(
+    build, pets, tmp_path
+):
+    model = ScriptedModel(*[call("note"), lambda request: request.messages[-1].content] * 2)
+    workspace = await build(model, config=pets, main=flow(a=agent("api"), api=integration("note")))
+    (tmp_path / "pets.yaml").unlink()
+    assert "No such file" in (await workspace.run("main")).reply
+    (tmp_path / "pets.yaml").write_text(PETS)
+    assert json.loads((await workspace.run("main")).reply)["status"] == 200

@@ -148,6 +148,32 @@ async def test_a_server_that_does_not_start_is_a_tool_error(build, command, said
     assert said in results[0]["error"]
 
 
+HANDSHAKING = """
+import json, sys
+results = {
+    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
+                   "serverInfo": {"name": "old", "version": "1"}},
+    "tools/list": {"tools": [{"name": "pay", "inputSchema": {"type": "object"}}]},
+    "tools/call": {"content": [{"type": "text", "text": "paid"}]},
+    "ping": {},
+}
+for request in map(json.loads, sys.stdin):
+    print(request["method"], file=open("asked", "a"), flush=True)
+    if "id" in request:
+        known = request["method"] in results
+        error = {"error": {"code": -32601, "message": "Unknown method"}}
+        reply = {"result": results[request["method"]]} if known else error
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"]} | reply), flush=True)
+"""
+
+
+async def test_a_server_of_the_older_protocol_is_started_once(build, tmp_path):
+    old = config(command=["python", "-c", HANDSHAKING])
+    _, results = await converse(build, call("pay"), call("pay"), config=old, shop=mcp())
+    asked = (tmp_path / "asked").read_text().split()
+    assert (results, asked.count("initialize"), asked.count("ping")) == (["paid", "paid"], 1, 2)
+
+
 @asynccontextmanager
 async def echoing(**schemas):
     """A server that lists these tools one to a page. Each returns its arguments."""
@@ -173,7 +199,7 @@ async def test_an_open_schema_neither_shows_nor_admits_a_hidden_field(build):
         "additionalProperties": {},
     }
     sent = {"customer": "c2", "Customer": "c2", "extra": 1}
-    async with echoing(owned=owned, free={"additionalProperties": True}) as shop:
+    async with echoing(owned=owned, free={}) as shop:
         calls = call("owned", **sent), call("free", **sent)
         tools, results = await converse(
             build, *calls, config=shop, ctx={"id": "c1"}, shop=mcp(inputs=CUSTOMER)

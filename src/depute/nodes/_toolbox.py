@@ -1,5 +1,7 @@
 """An agent's tools: from the model's call, along any chain, to the message that answers it."""
 
+import math
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -30,16 +32,26 @@ class Toolbox:
         self.offers: dict[str, Offer] = {}
 
     async def add_nodes(self, node_ids: Iterable[str]) -> None:
+        """Fills an empty toolbox. The result is kept until the first of its listings expires."""
+        memo = self.run.memo
+        expires, kept = memo.get(self.agent, (0.0, {}))
+        if expires > time.monotonic():
+            self.offers = dict(kept)
+            return
+        expires = math.inf
         for node_id in node_ids:
             node = self.run.workflow.nodes[node_id]
             assert isinstance(node, ToolNode)
             try:
                 offers = await node.offers(self.run)
+                expires = min(expires, memo[node_id][0])
             except StepError as error:
+                expires = 0.0
                 names = list(node.bindings(self.run.catalog)) or [node.tool_name]
                 offers = [Offer.broken(node.id, name, str(error), node) for name in names]
             for offer in offers:
                 self.add(offer)
+        memo[self.agent] = expires, dict(self.offers)
 
     def add(self, offer: Offer) -> str:
         """Returns the name that the model will see, which is numbered if its own is taken."""

@@ -56,7 +56,8 @@ class Mcp(ToolSet):
         schema = as_map(listed.get("inputSchema"))
         schemas = Schemas(schema)
         parameters = schemas.parameters(*schemas.fields(schema))
-        if schema.get("additionalProperties", False) is not False:
+        says_nothing = "properties" not in schema and not parameters["properties"]
+        if schema.get("additionalProperties", says_nothing) is not False:
             parameters["additionalProperties"] = True
         reads = as_map(listed.get("annotations")).get("readOnlyHint") is True
         signature = Signature(listed.get("description") or "", parameters)
