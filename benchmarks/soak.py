@@ -26,9 +26,11 @@ from aiohttp.web import Response
 from tests.support.chat_server import call, chat_server
 from tests.support.files import action, agent, flow, model_at, python, write_workspace
 from tests.support.process import depute, serving
+from tests.support.waiting import until
 
 CALLERS = 8
-LONGEST_LIFE_SECONDS = 1.0
+MOST_UNPAID = 50  # orders; a slow machine must not pile up more than it can finish
+LONGEST_LIFE_SECONDS = 0.6
 DRAIN_SECONDS = 90
 MODES = ("sync", "wait", "async")
 
@@ -107,8 +109,9 @@ class Soak:
         await asyncio.gather(*(self.send(server, order) for order in list(self.unanswered)))
 
     async def caller(self, server):
-        while True:
-            await self.send(server, next(self.orders))
+        while server.process.returncode is None:
+            if len(self.acknowledged) - len(self.received) / len(MODES) < MOST_UNPAID:
+                await self.send(server, next(self.orders))
             await asyncio.sleep(self.random.uniform(0, 0.3))
 
     async def answer(self, server, task):
@@ -127,11 +130,17 @@ class Soak:
             await asyncio.gather(*(self.answer(server, task) for task in tasks))
             await asyncio.sleep(0.02)
 
+    async def next_payment(self):
+        before = len(self.received)
+        await until(lambda: len(self.received) > before, DRAIN_SECONDS)
+
     async def live_and_die(self, folder):
         async with serving(folder) as server:
             work = [self.resend(server), self.operator(server)]
             work += [self.caller(server) for _ in range(CALLERS)]
             load = asyncio.gather(*work, return_exceptions=True)
+            if self.random.random() < 0.8:  # the other kills may land while it is still recovering
+                await self.next_payment()
             await asyncio.sleep(self.random.uniform(0, LONGEST_LIFE_SECONDS))
             await server.kill()
             for error in await load:

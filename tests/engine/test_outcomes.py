@@ -3,10 +3,11 @@
 import asyncio
 
 import pytest
+import uvloop
 from sqlalchemy import text
 
 from depute.core.errors import Unavailable
-from depute.engine import effects, engine, setbacks
+from depute.engine import effects, engine, recorder, setbacks
 from depute.nodes.end import End
 from depute.store import database
 from depute.testing import ScriptedModel
@@ -166,3 +167,18 @@ async def test_a_command_is_not_stuck_behind_a_turn_that_a_dead_process_left(tmp
     async with reopen(tmp_path, resume=False) as workspace, asyncio.timeout(20):
         await workspace.run("main", "2", conversation="c", draft=True)
         assert await said(workspace) == ["1", ("1!", "late"), "2", "2!"]
+
+
+def test_a_repeated_request_stores_no_second_run_however_late_the_loop_gets_to_it(
+    tmp_path, monkeypatch
+):
+    async def main():
+        async with reopen(tmp_path) as workspace:
+            for _ in range(3):
+                await workspace.run("main", draft=True, idempotency_key="k")
+            return (await workspace.runs.search()).items
+
+    monkeypatch.setattr(recorder, "FLUSH_SECONDS", 0)
+    write_workspace(tmp_path, main=flow(e=end("Hi")))
+    # The server's own loop, which runs a timer that is due before a task that has just been made.
+    assert [run.status for run in uvloop.run(main())] == ["completed"]

@@ -21,6 +21,7 @@ from depute.engine.setbacks import Setbacks
 from depute.engine.tree import News, Tree
 from depute.store import conversations, journal, runs, tasks
 from depute.store.database import Database
+from depute.store.journal import Batch
 from depute.store.owners import Presence
 
 POLL_SECONDS = 0.2
@@ -72,15 +73,17 @@ class Engine:
         tree = Tree(self, recorder, bundle, env)
         tree.streams = streams
         if may_belong:
+            # Taken before any await, or the recorder's timer could store a run never admitted.
+            batch = recorder.take()
+            self._admitting.add(tree)
             # Shielded, because a run that was admitted must be launched even if its caller left.
-            return await asyncio.shield(self._admit(tree, entry))
+            return await asyncio.shield(self._admit(tree, batch, entry))
         self._launch(tree)
         return Ticket(tree.id)
 
-    async def _admit(self, tree: Tree, entry: Entry) -> Ticket:
-        self._admitting.add(tree)
+    async def _admit(self, tree: Tree, batch: Batch, entry: Entry) -> Ticket:
         try:
-            ticket = await self.database.write(admit, tree.recorder.take(), entry)
+            ticket = await self.database.write(admit, batch, entry)
         finally:
             self._admitting.discard(tree)
         if ticket.run == tree.id:
