@@ -40,7 +40,7 @@ async def fill(folder, model_url, runs):
             assert run.status == "waiting", run
             model.requests.clear()
 
-    async with depute.Workspace(folder, models={"default": model}) as workspace:
+    async with depute.Workspace(folder, models={"default": model}, temporary=False) as workspace:
         await workspace.publish()
         await asyncio.gather(*(start_runs() for _ in range(AT_ONCE)))
 
@@ -55,19 +55,30 @@ async def start_up(folder):
         return seconds, psutil.Process(server.process.pid).memory_info().rss / 1e6
 
 
-async def answer_ms(folder):
-    """From before each answer is sent until the approved function runs, by its own clock."""
-    delays = []
-    async with serving(folder) as server:
-        for task in (await server.get(f"/api/tasks?limit={ANSWERS}"))["items"]:
-            sent = time.time()
-            await server.post(f"/api/tasks/{task['id']}", decision="approve")
-            root = task["run"].partition("-")[0]
-            events = [event async for event in server.events(f"/api/runs/{root}/events")]
-            ran = next(e["output"] for e in events if e.get("name") == "p" and e.get("ok"))
-            delays.append((ran - sent) * 1000)
-    p95 = quantiles(delays, n=20)[-1]
-    return {"first": delays[0], "median": median(delays), "p95": p95, "worst": max(delays)}
+async def answer_ms(server, task):
+    """From before the answer is sent until the approved function runs, by its own clock."""
+    sent = time.time()
+    await server.post(f"/api/tasks/{task['id']}", decision="approve")
+    root = task["run"].partition("-")[0]
+    events = [event async for event in server.events(f"/api/runs/{root}/events")]
+    return (next(e["output"] for e in events if e.get("name") == "p" and e.get("ok")) - sent) * 1000
+
+
+async def answers(few, many):
+    """The two servers take turns, so that whatever else the machine is doing slows both alike."""
+    async with serving(few) as one, serving(many) as other:
+        path = f"/api/tasks?limit={ANSWERS}"
+        pairs = zip((await one.get(path))["items"], (await other.get(path))["items"], strict=True)
+        delays = [(await answer_ms(one, a), await answer_ms(other, b)) for a, b in pairs]
+    return {
+        name: {
+            "first": ms[0],
+            "median": median(ms),
+            "p95": quantiles(ms, n=20)[-1],
+            "worst": max(ms),
+        }
+        for name, ms in zip(("few", "full"), zip(*delays, strict=True), strict=True)
+    }
 
 
 async def measure(folder, runs):
@@ -77,19 +88,21 @@ async def measure(folder, runs):
         await fill(full, model.url, runs)
         starts = [(*await start_up(empty), *await start_up(full)) for _ in range(STARTS)]
         seconds_empty, mb_empty, seconds, mb = map(median, zip(*starts, strict=True))
+        await fill(empty, model.url, ANSWERS)
         return {
             "waiting runs": runs,
             "start-up s": {"empty": seconds_empty, "full": seconds},
             "resident MB": {"empty": mb_empty, "full": mb},
             "database MB": (full / ".depute/depute.db").stat().st_size / 1e6,
-            "answer to effect ms": await answer_ms(full),
+            "answer to effect ms": await answers(empty, full),
+            "load average": psutil.getloadavg()[0],
         }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=100_000)
-    runs = parser.parse_args().runs
+    runs = max(parser.parse_args().runs, ANSWERS)
     with tempfile.TemporaryDirectory() as folder:
         figures = json.dumps(asyncio.run(measure(Path(folder), runs)))
     print(json.dumps(json.loads(figures, parse_float=lambda f: round(float(f), 2)), indent=2))
