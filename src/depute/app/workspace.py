@@ -12,13 +12,16 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 from depute.app.access import Access
 from depute.app.conversations import Conversations
 from depute.app.editing import Editing
+from depute.app.gate import Gate
 from depute.app.inbox import Inbox
+from depute.app.keys import Keys
 from depute.app.library import Library
 from depute.app.options import Decision, Event, RunOptions
 from depute.app.requests import RunRequest, TaskAnswer, parse
 from depute.app.runs import Runs
 from depute.app.settings import Settings
 from depute.app.temporary import copy_published
+from depute.app.tracing import tracing
 from depute.app.webhooks import Webhooks
 from depute.core.chat import Model, ModelError
 from depute.core.config import CONFIG_FILE
@@ -96,14 +99,19 @@ class Workspace:
                 await copy_published(self.folder / STATE_FOLDER / DATABASE_FILE, self.database)
             self.workflows = Library(self.database, self.settings)
             await self.workflows.refresh()
+            observer = None
             if not self.temporary:
                 await stack.enter_async_context(Webhooks(self.database, self.settings))
+                observer = await stack.enter_async_context(tracing(self.settings))
             self.engine = Engine(self.database, presence, self._fixed_to, resumes)
+            self.engine.observer = observer
             stack.push_async_callback(self.engine.close)
             self.runs = Runs(self.engine, self.workflows)
             self.conversations = Conversations(self.runs)
             self.tasks = Inbox(self.engine)
             self.access = Access(self.database, self.settings)
+            self.keys = Keys(self.access, self.workflows)
+            self.gate = Gate(self.runs)
             self.editing = Editing(self.workflows)
             stack.callback(asyncio.create_task(self._keep_fresh()).cancel)
             self._stack, self._loop = stack.pop_all(), asyncio.get_running_loop()

@@ -1,14 +1,22 @@
 """init, check and publish."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from depute.cli.common import AsJson, Folder, folder_of, print_json, printable, with_workspace
-from depute.core.errors import errors_in
+from depute.cli.completing import workflow_ids
+from depute.cli.schemas import set_up_editors
+from depute.core.errors import Problem, errors_in
 
-Workflows = Annotated[list[str] | None, typer.Argument(help="Their ids. The default is all.")]
+if TYPE_CHECKING:
+    from depute.app.workspace import Workspace
+
+Workflows = Annotated[
+    list[str] | None,
+    typer.Argument(help="Their ids. The default is all.", autocompletion=workflow_ids),
+]
 
 
 def init(
@@ -25,6 +33,7 @@ def init(
     target = folder_of(folder or workspace).absolute()
     scaffold.create(target, "acme" if example else "starter")
     scaffold.use_hosted_model(target, os.environ)
+    set_up_editors(target)
     if as_json:
         return print_json({"workspace": str(target)})
     first = "support" if example else "assistant"
@@ -33,7 +42,7 @@ def init(
 
 def check(workflows: Workflows = None, workspace: Folder = None, as_json: AsJson = False) -> None:
     """List every problem in the workspace's files."""
-    problems = with_workspace(workspace, lambda opened: opened.check(*workflows or ()))
+    problems = with_workspace(workspace, lambda opened: _problems(opened, workflows or []))
     errors = len(errors_in(problems))
     if as_json:
         print_json({"ok": not errors, "problems": problems})
@@ -41,6 +50,17 @@ def check(workflows: Workflows = None, workspace: Folder = None, as_json: AsJson
         total = f"{_counted(errors, 'error')}, {_counted(len(problems) - errors, 'warning')}."
         print(printable("\n".join([*map(str, problems), total])) if problems else "No problems.")
     raise typer.Exit(1 if errors else 0)
+
+
+async def _problems(workspace: "Workspace", workflows: list[str]) -> list[Problem]:
+    from depute.testing.cases import read_suites
+    from depute.testing.checking import check_suites
+
+    found = await workspace.check(*workflows)
+    suites = [s for s in read_suites(workspace.folder) if not workflows or s.workflow in workflows]
+    if workspace.settings.fault:  # then their names cannot be looked up
+        return found + [problem for suite in suites for problem in suite.problems]
+    return found + await workspace.workflows.look(check_suites, suites)
 
 
 def _counted(count: int, noun: str) -> str:

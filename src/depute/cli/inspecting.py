@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 import typer
 
 from depute.cli.common import AsJson, Folder, pairs, print_json, printable, tell, with_workspace
+from depute.cli.completing import workflow_ids
 from depute.cli.running import finish_jobs, report
 from depute.core.errors import DeputeError
 
@@ -20,7 +21,9 @@ Status = Literal["running", "waiting", "completed", "failed", "cancelled"]
 
 def runs(
     run: Annotated[str | None, typer.Argument(help="Show this run's tree.")] = None,
-    workflow: Annotated[str | None, typer.Option(help="List only this workflow's.")] = None,
+    workflow: Annotated[
+        str | None, typer.Option(help="List only this workflow's.", autocompletion=workflow_ids)
+    ] = None,
     status: Annotated[Status | None, typer.Option(help="List only these.")] = None,
     limit: Limit = 20,
     cancel: Annotated[bool, typer.Option("--cancel", help="Cancel RUN and all below it.")] = False,

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from depute.cli import authoring, inspecting, running, serving, transfer
+from depute.cli import authoring, inspecting, keys, running, schemas, serving, testing, transfer
 from depute.cli.common import Folder, given_before_command, print_json, tell
 from depute.core.errors import CheckFailed, DeputeError
 
@@ -28,8 +28,11 @@ for command in (
     inspecting.tasks,
     transfer.export,
     transfer.import_,
+    testing.test,
+    schemas.schema,
 ):
     app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(keys.app, name="keys")
 
 
 @app.callback()

@@ -15,13 +15,16 @@ from depute.cli.common import (
     tell,
     with_workspace,
 )
+from depute.cli.completing import workflow_ids
 
 if TYPE_CHECKING:
     from depute.app.requests import RunRequest
     from depute.app.workspace import Workspace
     from depute.core.records import Run
 
-WorkflowId = Annotated[str, typer.Argument(help="The name of its file, without .yaml.")]
+WorkflowId = Annotated[
+    str, typer.Argument(help="The name of its file, without .yaml.", autocompletion=workflow_ids)
+]
 Inputs = Annotated[list[str] | None, typer.Option("--input", metavar="K=V", help="Repeatable.")]
 Context = Annotated[str | None, typer.Option(metavar="JSON", help="What templates see as ctx.")]
 IsLive = Annotated[bool, typer.Option("--live", help="Use published versions, not the drafts.")]

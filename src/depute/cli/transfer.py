@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from depute.cli.common import AsJson, Folder, print_json, printable, with_workspace
+from depute.cli.completing import workflow_ids
 from depute.core.errors import DeputeError
 
 
 def export(
-    workflow: Annotated[str, typer.Argument(help="Its id.")],
+    workflow: Annotated[str, typer.Argument(help="Its id.", autocompletion=workflow_ids)],
     workspace: Folder = None,
     as_json: AsJson = False,
 ) -> None:
