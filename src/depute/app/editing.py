@@ -88,7 +88,10 @@ class Editing:
 
     def _change(self, file: str, base: Json, data: Json, force: bool) -> None:
         path = (self.folder / file).resolve()
-        found = path.read_bytes()
+        try:
+            found = path.read_bytes()
+        except OSError as error:
+            raise Unavailable(f"Depute cannot read {file}: {error.strerror}.") from None
         now = _read_whole(file, found)
         clashes: list[tuple[str | int, ...]] = []
         merged = merge(base, data, now.data, clashes)

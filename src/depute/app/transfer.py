@@ -9,13 +9,14 @@ from itertools import count
 from pathlib import PurePath
 
 from depute.app.shelf import Shelf
+from depute.app.views import unreadable
 from depute.core import yamlwrite
 from depute.core.errors import CheckFailed, DeputeError, Problem
 from depute.core.shapes import FORMAT, format_problems
 from depute.core.verdicts import wiring_errors
 from depute.core.workflow import WORKFLOW_ID, Workflow, read_workflow
 from depute.core.yamledit import rewrite
-from depute.core.yamlfile import Document, read_yaml
+from depute.core.yamlfile import read_yaml
 
 MAX_WORKFLOWS = 500
 REFUSED = "Nothing was imported:"
@@ -51,7 +52,7 @@ def export(shelf: Shelf, id: str) -> str:
         if callee not in names and (found := catalog.find(*callee) or shelf.published(*callee)):
             names[callee] = free_id(f"{target}-v{pin}", taken_ids(shelf)) if pin else target
             members[names[callee]] = found
-    if problems := [p for workflow in members.values() for p in _unreadable(workflow.document)]:
+    if problems := [p for workflow in members.values() for p in unreadable(workflow)]:
         raise CheckFailed("Nothing was exported:", problems)
     texts = {name: _redirected(workflow, names.get) for name, workflow in members.items()}
     entries = (f"  {yamlwrite.entry(name, text, 2, ())}\n" for name, text in texts.items())
@@ -62,7 +63,7 @@ def export(shelf: Shelf, id: str) -> str:
 def unpack(text: str, file: str, taken: set[str]) -> tuple[dict[str, str], dict[str, str]]:
     """The new id of each workflow in an export or a workflow file, and the texts by those ids."""
     workflows = [read_workflow(id, found, id) for id, found in _members(text, file).items()]
-    problems = [p for w in workflows for p in _unreadable(w.document) or wiring_errors(w)]
+    problems = [p for w in workflows for p in unreadable(w) or wiring_errors(w)]
     if problems:
         raise CheckFailed(REFUSED, problems)
     ids: dict[str, str] = {}
@@ -78,7 +79,7 @@ def unpack(text: str, file: str, taken: set[str]) -> tuple[dict[str, str], dict[
 
 def _members(text: str, file: str) -> dict[str, str]:
     document = read_yaml(text := text.removeprefix("\ufeff"), file)
-    if problems := _unreadable(document):
+    if problems := format_problems(document) or document.problems:
         raise CheckFailed(REFUSED, problems)
     single = {PurePath(file).stem: text} if "nodes" in document.data else None
     members = document.data.get("workflows", single)
@@ -94,10 +95,6 @@ def _members(text: str, file: str) -> dict[str, str]:
         if not isinstance(member, str):
             raise DeputeError(f'"{id}" in {file} must hold the text of a workflow file.')
     return members
-
-
-def _unreadable(document: Document) -> list[Problem]:
-    return format_problems(document) or document.problems
 
 
 def _redirected(workflow: Workflow, new_target: Callable[[Callee], str | None]) -> str:

@@ -9,6 +9,7 @@ from depute.core.checks import check_workflow
 from depute.core.errors import NotFound, Problem
 from depute.core.shapes import format_problems
 from depute.core.values import Json
+from depute.core.workflow import Workflow
 from depute.store import versions
 
 
@@ -16,6 +17,7 @@ from depute.store import versions
 class Listed(WorkflowInfo):
     has_agent: bool
     calls: list[str]
+    readable: bool
 
 
 @dataclass(frozen=True)
@@ -41,19 +43,27 @@ def draft(shelf: Shelf, id: str) -> Draft:
     if workflow is None:
         message = "The file is gone, but it is still published. Restore a version, or delete it."
         return Draft(info, None, [Problem(message, f"workflows/{id}.yaml")])
-    problems, document = check_workflow(workflow, shelf.catalog()), workflow.document
-    if format_problems(document) or document.problems or (workflow.problems and not workflow.text):
-        return Draft(
-            info, None, format_problems(document) or document.problems or problems, workflow.text
-        )
-    return Draft(info, document.data, problems)
+    if problems := unreadable(workflow):
+        return Draft(info, None, problems, workflow.text)
+    return Draft(info, workflow.document.data, check_workflow(workflow, shelf.catalog()))
+
+
+def unreadable(workflow: Workflow) -> list[Problem]:
+    """A file that could not be opened has no text, and only its problems say why."""
+    document = workflow.document
+    return (format_problems(document) or document.problems) if workflow.text else workflow.problems
 
 
 def list_workflows(shelf: Shelf) -> list[Listed]:
     def listed(info: WorkflowInfo) -> Listed:
         workflow = shelf.draft(info.id) or shelf.published(info.id) or shelf.require_draft(info.id)
         calls = [id for id in dict(workflow.callees) if id in shelf.files]
-        return Listed(**asdict(info), has_agent=workflow.has_agent, calls=calls)
+        return Listed(
+            **asdict(info),
+            has_agent=workflow.has_agent,
+            calls=calls,
+            readable=not unreadable(workflow),
+        )
 
     return [listed(info) for info in publishing.list_workflows(shelf)]
 

@@ -153,7 +153,7 @@ function useFollowing() {
   const side = useView(sideOf);
   const inspected = useView((view) => (sideOf(view) === "node" ? view.selected[0] : undefined));
   useEffect(() => {
-    if (inspected !== undefined) camera.reveal([inspected]);
+    if (inspected !== undefined) camera.approach(inspected);
     else if (side === "chat") camera.fit(0.3);
   }, [camera, side, inspected]);
 }

@@ -30,6 +30,7 @@ export function Header({ trail }: { trail: string[] }) {
   const editor = useEditor();
   const { id, flush } = editor.draft;
   const info = useDraft((draft) => draft.served!.info);
+  const readable = useDraft((draft) => Boolean(draft.served!.data));
   const name = useDraft((draft) => asText(draft.data.name)) || id;
   const [side, names] = [useView(sideOf), useNames()];
   return (
@@ -59,7 +60,7 @@ export function Header({ trail }: { trail: string[] }) {
         </h1>
       </nav>
       <StatusBadge info={info} />
-      <SaveState />
+      {readable && <SaveState />}
       <span className="grow" />
       {TABS.map(([tab, label, icon]) => (
         <Button

@@ -1,11 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { Command } from "cmdk";
+import { Link2, Unlink2 } from "lucide-react";
 import { Popover } from "radix-ui";
 import type { Kind } from "../api/queries";
 import { KindIcon } from "../graph/KindIcon";
 import { byWords } from "../shell/commands";
 import { ErrorNote, Loading } from "../ui";
-import { useEditor, useView, type ViewState } from "./editor";
+import { useEditor, useView, type From, type Verdicts, type ViewState } from "./editor";
 import { kindGroups } from "./Palette";
 
 /** The kinds that fit a port, or all of them. */
@@ -44,7 +45,7 @@ function Choices({
   const editor = useEditor();
   const { data: verdicts, error } = useQuery({
     queryKey: ["port", editor.draft.id, from],
-    queryFn: () => editor.ask(from!),
+    queryFn: () => editor.ask(from!, editor.nearestTo(from!.node)),
     enabled: Boolean(from),
     gcTime: 0,
   });
@@ -63,11 +64,12 @@ function Choices({
         placeholder={from ? `Add to ${from.port.label}…` : "Add a node…"}
       />
       <ErrorNote error={error} />
+      {full && <p className="picker-full muted">{full}</p>}
       <Command.List label="Kinds">
         {from && !verdicts ? (
           !error && <Loading />
         ) : (
-          <Command.Empty>{full || "No kind has that name."}</Command.Empty>
+          <Command.Empty>Nothing has that name.</Command.Empty>
         )}
         {groups.map(([group, kinds]) => (
           <Command.Group key={group} heading={group}>
@@ -88,7 +90,44 @@ function Choices({
             ))}
           </Command.Group>
         ))}
+        {from && verdicts && <Links from={from} verdicts={verdicts} />}
       </Command.List>
     </Command>
+  );
+}
+
+/** Linking and unlinking without a drag. */
+function Links({ from, verdicts }: { from: From; verdicts: Verdicts }) {
+  const editor = useEditor();
+  const { node, port } = from;
+  const free = Object.keys(verdicts.nodes).filter(
+    (id) => verdicts.nodes[id] === null && !port.targets.includes(id),
+  );
+  const choices = [
+    ...port.targets.map((target) => ({
+      Icon: Unlink2,
+      label: `Unlink ${target}`,
+      run: () => editor.unlink({ source: node, port, target }),
+    })),
+    ...free.map((target) => ({
+      Icon: Link2,
+      label: `Link to ${target}`,
+      run: () => editor.connect(from, target),
+    })),
+  ];
+  if (!choices.length) return null;
+  return (
+    <Command.Group heading="On the canvas">
+      {choices.map(({ Icon, label, run }) => (
+        <Command.Item
+          key={label}
+          className="menu-item"
+          onSelect={() => (editor.view.setState({ picker: undefined }), run())}
+        >
+          <Icon />
+          {label}
+        </Command.Item>
+      ))}
+    </Command.Group>
   );
 }

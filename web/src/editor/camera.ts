@@ -1,5 +1,6 @@
 import { useReactFlow, type Rect } from "@xyflow/react";
 import { useMemo } from "react";
+import { MIN_ZOOM } from "../graph/Flow";
 import type { Point } from "../graph/model";
 import { sizeOf } from "../graph/size";
 import { showsPalette, useEditor, type Editor } from "./editor";
@@ -8,7 +9,8 @@ const MARGIN = 44;
 const TOOLBAR = 40;
 const PALETTE = 190;
 /** A big workflow opens on its start, at a size that can be read. */
-const READABLE = 0.33;
+const OVERVIEW = 0.33;
+const READABLE = 0.7;
 
 function boundsOf({ graph, positions }: Editor, ids: string[]): Rect | undefined {
   const boxes = ids.flatMap((id) =>
@@ -32,7 +34,7 @@ function clearArea(editor: Editor, canvas: Element): Rect {
   };
 }
 
-export function fitted(editor: Editor, canvas: Element, least = READABLE) {
+export function fitted(editor: Editor, canvas: Element, least = OVERVIEW) {
   const cards = [...editor.graph.cards.values()];
   const area = clearArea(editor, canvas);
   const all = boundsOf(
@@ -42,7 +44,7 @@ export function fitted(editor: Editor, canvas: Element, least = READABLE) {
   if (!all) return { x: area.x, y: area.y, zoom: 1 };
   const whole = Math.min(1, area.width / all.width, area.height / all.height);
   const first = cards.find((card) => card.kind?.role === "trigger") ?? cards[0]!;
-  const [shown, zoom] = whole >= least ? [all, whole] : [boundsOf(editor, [first.id])!, 0.7];
+  const [shown, zoom] = whole >= least ? [all, whole] : [boundsOf(editor, [first.id])!, READABLE];
   // One card alone sits to the left, where the flow can grow away from it.
   const spare = shown === all && cards.length > 1 ? (area.width - shown.width * zoom) / 2 : 0;
   const y = area.y + (area.height - shown.height * zoom) * 0.42 - shown.y * zoom;
@@ -63,7 +65,7 @@ export function useCamera() {
       interpolate: "linear" as const,
     };
     return {
-      fit: (least = 0.1) => void flow.setViewport(fitted(editor, canvas(), least), glide),
+      fit: (least = MIN_ZOOM) => void flow.setViewport(fitted(editor, canvas(), least), glide),
       zoom: (closer: boolean) => void (closer ? flow.zoomIn(glide) : flow.zoomOut(glide)),
       /** Pans as little as it takes. With room for it, the whole workflow comes into sight. */
       reveal(ids: string[]) {
@@ -78,6 +80,15 @@ export function useCamera() {
         const dx = nudge(x + box.x * zoom, box.width * zoom, area.x, area.width);
         const dy = nudge(y + box.y * zoom, box.height * zoom, area.y, area.height);
         if (dx || dy) void flow.setViewport({ x: x + dx, y: y + dy, zoom }, glide);
+      },
+      /** As `reveal`, but from far out it moves in until the card can be read. */
+      approach(id: string) {
+        const box = boundsOf(editor, [id]);
+        if (!box || flow.getZoom() >= READABLE - 0.15) return this.reveal([id]);
+        const area = clearArea(editor, canvas());
+        const x = area.x + area.width / 2 - (box.x + box.width / 2) * READABLE;
+        const y = area.y + area.height / 2 - (box.y + box.height / 2) * READABLE;
+        void flow.setViewport({ x, y, zoom: READABLE }, glide);
       },
       centre(): Point {
         const { left, top, width, height } = canvas().getBoundingClientRect();

@@ -16,9 +16,6 @@ import { cx } from "../ui";
 import { useCamera, type Camera } from "./camera";
 import { useEditor, type Editor, type From } from "./editor";
 
-/** So many of the nearest nodes are asked about at once, and any other when it is reached. */
-const NEAREST = 40;
-
 type Drag = { from?: From; over?: string; pointer?: Point; reasons: Map<string, string | null> };
 
 export const useDrag = create<Drag>(() => ({ reasons: new Map() }));
@@ -46,17 +43,9 @@ async function learn(editor: Editor, from: From, targets: string[]) {
 function start(editor: Editor, node: string, key: string | null) {
   const port = editor.graph.cards.get(node)?.ports.find((port) => port.key === key);
   if (!port) return;
-  const [from, { positions }] = [{ node, port }, editor];
-  const away = (id: string) =>
-    Math.hypot(
-      positions.get(id)!.x - positions.get(node)!.x,
-      positions.get(id)!.y - positions.get(node)!.y,
-    );
-  const others = [...positions.keys()]
-    .filter((id) => id !== node)
-    .sort((a, b) => away(a) - away(b));
+  const from = { node, port };
   useDrag.setState({ from, reasons: new Map() }, true);
-  void learn(editor, from, others.slice(0, NEAREST));
+  void learn(editor, from, editor.nearestTo(node)); // any other is asked about when it is reached
 }
 
 function follow(editor: Editor, pointer: Point) {

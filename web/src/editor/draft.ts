@@ -164,8 +164,12 @@ export class Draft {
   /** So that a reload, even with the server away, loses nothing. */
   keepUnsaved() {
     const { base, data } = this.state;
-    if (this.dirty) sessionStorage.setItem(this.storageKey, JSON.stringify({ base, data }));
-    else sessionStorage.removeItem(this.storageKey);
+    sessionStorage.removeItem(this.storageKey);
+    try {
+      if (this.dirty) sessionStorage.setItem(this.storageKey, JSON.stringify({ base, data }));
+    } catch {
+      // The browser's storage is full. Saving goes on, and leaving the page still asks first.
+    }
   }
 }
 

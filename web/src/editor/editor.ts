@@ -6,7 +6,7 @@ import type { Kind, Kinds } from "../api/queries";
 import { bottomOf, freePlace, positionsOf, type Positions } from "../graph/layout";
 import { asData, readGraph, type Link, type Point, type Port } from "../graph/model";
 import type { Data, RunOverlay } from "../graph/types";
-import { toast } from "../ui";
+import { dismissToast, toast } from "../ui";
 import type { Draft, DraftState } from "./draft";
 import * as edits from "./edits";
 
@@ -28,7 +28,10 @@ export type ViewState = {
   run?: { overlay: RunOverlay; nodes: unknown };
 };
 
-const PASTE_GAP = 40;
+const PASTE_GAP = 48;
+const NEAREST = 50;
+/** With more nodes than this, a workflow opens with the palette put away. */
+const ROOMY = 10;
 
 export function report(error: Error) {
   const problems = error instanceof ApiError ? error.problems : [];
@@ -47,7 +50,13 @@ export class Editor {
   constructor(
     readonly draft: Draft,
     readonly kinds: Kinds,
-  ) {}
+  ) {
+    if (this.graph.cards.size > ROOMY) this.view.setState({ palette: false });
+    // A palette that was asked for gives its room back when the side panel changes.
+    this.view.subscribe((now, before) => {
+      if (now.palette && sideOf(now) !== sideOf(before)) this.view.setState({ palette: undefined });
+    });
+  }
 
   get data() {
     return this.draft.state.data;
@@ -67,7 +76,17 @@ export class Editor {
     return selected.length === 1 ? this.graph.cards.get(selected[0]!) : undefined;
   }
 
-  select(selected: string[]) {
+  nearestTo(node: string) {
+    const { positions } = this;
+    const { x, y } = positions.get(node)!;
+    const away = (id: string) => Math.hypot(positions.get(id)!.x - x, positions.get(id)!.y - y);
+    const others = [...positions.keys()].filter((id) => id !== node);
+    return others.sort((a, b) => away(a) - away(b)).slice(0, NEAREST);
+  }
+
+  select(ids: string[]) {
+    const { cards } = this.graph;
+    const selected = ids.filter((id) => cards.has(id)); // an undo may have taken some away
     const { inspecting } = this.view.getState();
     this.view.setState({
       selected,
@@ -81,18 +100,18 @@ export class Editor {
       selected: [id],
       selectedLink: undefined,
       inspecting: true,
-      palette: undefined,
     });
   }
 
   show(tab: Tab | undefined) {
-    this.view.setState({ tab, inspecting: false, palette: undefined });
+    this.view.setState({ tab, inspecting: false });
   }
 
   light = (overlay: RunOverlay | null) => {
     this.view.setState({ run: overlay ? { overlay, nodes: this.data.nodes } : undefined });
   };
 
+  /** The server's verdict on each kind for a port, and on `targets`. */
   ask({ node, port }: From, targets: string[] = []): Promise<Verdicts> {
     const body = { data: this.data, source: node, path: port.path, targets };
     return data(api.POST("/api/wiring/port", { body }));
@@ -111,7 +130,7 @@ export class Editor {
     }
   }
 
-  unlink = ({ source, port, target }: Link) => {
+  unlink = ({ source, port, target }: Omit<Link, "id">) => {
     this.draft.edit((data) => edits.unlink(data, source, port, target));
   };
 
@@ -158,6 +177,11 @@ export class Editor {
       this.draft.edit((data) => edits.keepNodes(data, this.kinds, (id) => !selected.includes(id)));
       const what = selected.length === 1 ? selected[0] : `${selected.length} nodes`;
       toast(`Deleted ${what}.`, "neutral", { label: "Undo", run: this.draft.undo });
+      // After another edit, the button would undo that one.
+      const { data } = this;
+      const stop = this.draft.store.subscribe(
+        (now) => now.data !== data && (dismissToast(), stop()),
+      );
     }
     this.select([]);
   }

@@ -7,6 +7,8 @@ import { CardView } from "./CardView";
 import type { CardNode, LinkEdge } from "./elements";
 import { LinkView } from "./LinkView";
 
+export const MIN_ZOOM = 0.02;
+
 const NODE_TYPES = { card: CardView };
 const EDGE_TYPES = { link: LinkView };
 
@@ -16,7 +18,7 @@ export function Flow({ children, ...props }: ReactFlowProps<CardNode, LinkEdge>)
     <ReactFlow
       nodeTypes={NODE_TYPES}
       edgeTypes={EDGE_TYPES}
-      minZoom={0.1}
+      minZoom={MIN_ZOOM}
       maxZoom={1.75}
       deleteKeyCode={null}
       zoomOnDoubleClick={false}

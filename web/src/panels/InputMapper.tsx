@@ -35,7 +35,11 @@ export function InputMapper() {
   return (
     <Section
       title="Input Mappings"
-      hint="The model sees the From AI fields. It can neither see nor set the others."
+      hint={
+        source === "ai"
+          ? "The model sees the From AI fields. It can neither see nor set the others."
+          : "No model fills these in here, so each takes a static value or a variable."
+      }
     >
       {rows.map((row, n) => (
         <Mapping key={row.uid} row={row} title={`Input #${n + 1}`} names={names} />

@@ -48,6 +48,11 @@ export function onKey(event: KeyboardEvent) {
   }
   const presses =
     keys === "Enter" && document.activeElement?.closest("button, a, summary, [role=button]");
+  // In a side panel the plain keys scroll and press, and Escape steps out of a field.
+  const inPanel = document.activeElement?.closest("aside");
+  if (inPanel && keys === "Escape" && isBusy())
+    return (document.activeElement as HTMLElement).blur();
+  if (inPanel && keys !== "Escape" && !keys.startsWith("Mod")) return;
   const command = commands.find((command) => command.keys === keys);
   if (!command || presses || isBusy() || event.defaultPrevented) return;
   event.preventDefault();

@@ -1,5 +1,5 @@
 import "./workflows.css";
-import { Bot, CornerDownRight, Lock, Plus, Workflow } from "lucide-react";
+import { Bot, CornerDownRight, FileWarning, Lock, Plus, Workflow } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link, useNavigate } from "react-router";
 import { useWorkflows, workflowPath, type WorkflowInfo } from "../api/queries";
@@ -106,6 +106,11 @@ function Row({ info }: { info: WorkflowInfo }) {
           </p>
         )}
       </div>
+      {!info.readable && (
+        <Badge tone="danger" icon={FileWarning}>
+          cannot be read
+        </Badge>
+      )}
       {info.internal && <Badge icon={Lock}>internal</Badge>}
       <StatusBadge info={info} />
       <WorkflowMenu info={info} />
