@@ -10,6 +10,7 @@ import { Inspector } from "./Inspector";
 import { StateBadge, When } from "./marks";
 import { Path } from "./Path";
 import { useCancel, useRunTree, useWorkflowName } from "./queries";
+import { SaveAsTest } from "./SaveAsTest";
 import { Timeline } from "./Timeline";
 import { buildRows, elapsed, flatten, isJob, isOver } from "./tree";
 import type { Row, Run, Runs } from "./tree";
@@ -121,6 +122,7 @@ function Heading({ runs, head }: { runs: Runs; head: Row }) {
       <Link className="button" to={workflowPath(run.workflow)}>
         Open workflow
       </Link>
+      {!["running", "cancelled"].includes(run.status) && <SaveAsTest run={run} />}
       {!isOver(run) && (
         <Button
           variant="danger"
