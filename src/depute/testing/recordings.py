@@ -20,7 +20,7 @@ from depute.testing.bench import Asked, CaseFailed, Replies
 from depute.testing.cases import FOLDER
 
 _RUN_ID = re.compile(r"\b[0-9a-f]{21}(?:[-.][0-9a-f]{12}|\.f)*\b")  # new in every run
-AGAIN = 'Record it again with "depute test --record".'
+AGAIN = 'Run "depute test --record".'
 _CHANGED = {
     "instructions": "instructions have changed",
     "tools": "tools have changed",
