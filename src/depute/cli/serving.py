@@ -1,7 +1,6 @@
 """serve and demo."""
 
 import os
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,7 +41,7 @@ def demo(host: Host = "127.0.0.1", port: Port = DEFAULT_PORT, workspace: Folder 
         scaffold.create(folder, "acme")
         marker.write_text('"depute demo" rebuilds shop.db in this folder each time it starts.\n')
     scaffold.use_hosted_model(folder, os.environ)
-    run_async(_serve(folder, host, port, True, _show_refund))
+    run_async(_serve(folder, host, port, True, is_demo=True))
 
 
 async def _show_refund(workspace: "Workspace") -> None:
@@ -64,16 +63,17 @@ async def _serve(
     host: str,
     port: int,
     new_key: bool,
-    first: Callable[["Workspace"], Awaitable[None]] | None = None,
+    is_demo: bool = False,
 ) -> None:
     from depute.app.workspace import Workspace
     from depute.server import serve as server
+    from depute.server import shop
 
     workspace = Workspace(folder, resume=True)
     with server.listen(workspace, host, port) as listener:
         async with workspace:
-            if first:
-                await first(workspace)
+            if is_demo:
+                await _show_refund(workspace)
             key, address = (
                 await workspace.access.ensure_admin(renew=new_key),
                 server.address_of(listener),
@@ -81,4 +81,6 @@ async def _serve(
             print(f"Depute is serving {workspace.folder} at {address}", flush=True)
             if key:
                 print(f"Sign in (this key is shown once): {address}/#key={key}", flush=True)
-            await server.serve(workspace, listener)
+            if is_demo:
+                print(f"Chat as a customer in the shop: {address}/shop", flush=True)
+            await server.serve(workspace, listener, *([shop] if is_demo else []))

@@ -1,48 +1,120 @@
-"""What every request passes before a route sees it: a key, and a limit on its size."""
+"""What every request passes before a route sees it: a key, its role's rule, and limits."""
+
+from collections.abc import Sequence
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from depute.app.access import Access
+from depute.app.principal import Forbidden, Grant, Principal, Unauthorized
+from depute.app.tokens import Throttle
 from depute.core.errors import DeputeError
 from depute.server.replies import error_reply
+from depute.server.rules import ADMIN, ANYONE, RULES, START_RUN
 
 MAX_BODY_BYTES = 5_000_000
-GUARDED = ("/api/", "/openapi.json")
+MAX_BROWSER_BODY_BYTES = 32_000
+API = ("/api/", "/v1/", "/mcp")
 
-
-class Unauthorized(DeputeError):
-    code = "unauthorized"
-    status = 401
+# A preflight carries no token, so any site passes it. The request itself is held to its origins.
+PREFLIGHT = {
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Allow-Headers": "Authorization, Content-Type, Idempotency-Key, Last-Event-ID",
+    "Access-Control-Max-Age": "7200",
+}
+READABLE = [
+    (b"access-control-allow-origin", b"*"),
+    (b"access-control-expose-headers", b"Retry-After"),
+    (b"cache-control", b"no-store"),
+]
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, access: Access, routes: Sequence[BaseRoute]) -> None:
         self.app = app
         self.access = access
+        self.routes = routes
+        self.throttle = Throttle()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].startswith(GUARDED):
+        if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
-        scope["user"] = self.access.identify(secret.strip()) if scheme.lower() == "bearer" else None
-        if scope["user"] is None:
-            refusal = error_reply(Unauthorized('Send a valid key as "Authorization: Bearer KEY".'))
-            refusal.headers["WWW-Authenticate"] = "Bearer"
-            return await refusal(scope, receive, send)
-        return await self.app(scope, _limited(receive), send)
+        headers = Headers(scope=scope)
+        if scope["method"] == "OPTIONS" and (asked := headers.get("access-control-request-method")):
+            allowed = "browser" in RULES.get(self._route({**scope, "method": asked}) or "", ADMIN)
+            answer = Response(status_code=204, headers=PREFLIGHT if allowed else None)
+            return await answer(scope, receive, send)
+        route = self._route(scope)
+        if RULES.get(route or "") == ANYONE or not (route or scope["path"].startswith(API)):
+            return await self.app(scope, receive, send)
+        who = None
+        try:
+            who = scope["user"] = await self._identify(headers)
+            self._admit(who, route, headers)
+        except DeputeError as error:
+            # A page may read why its token was refused. It may read nothing sent to a key.
+            refuse = send if who and not who.grant else _readable(send)
+            return await error_reply(error, scope)(scope, receive, refuse)
+        if who.grant:
+            return await self.app(scope, _limited(receive, MAX_BROWSER_BODY_BYTES), _readable(send))
+        return await self.app(scope, _limited(receive, MAX_BODY_BYTES), send)
+
+    def _route(self, scope: Scope) -> str | None:
+        """The route that the router will choose, as the rules name it."""
+        for route in self.routes:
+            if route.matches(scope)[0] == Match.FULL:
+                method = "GET" if scope["method"] == "HEAD" else scope["method"]
+                return f"{method} {getattr(route, 'path', '')}"
+        return None
+
+    async def _identify(self, headers: Headers) -> Principal:
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and (who := await self.access.identify(secret.strip())):
+            return who
+        raise Unauthorized(
+            'Send a key as "Authorization: Bearer KEY". '
+            "If you did, it is mistyped, revoked or expired."
+        )
+
+    def _admit(self, who: Principal, route: str | None, headers: Headers) -> None:
+        if route and who.role != "admin" and who.role not in (rule := RULES.get(route, ADMIN)):
+            holder = "a browser token" if who.grant else f'a key with the role "{who.role}"'
+            roles = " or ".join(["admin", *sorted(rule - {"browser"})])
+            raise Forbidden(f"This is closed to {holder}. It needs the role {roles}.")
+        if who.grant:
+            _check_origin(who.grant, headers)
+            self.throttle.count(who.id, who.grant, message=route == START_RUN)
 
 
-def _limited(receive: Receive) -> Receive:
+def _check_origin(grant: Grant, headers: Headers) -> None:
+    origin = headers.get("origin")
+    if origin and origin not in grant.origins and origin.partition("://")[2] != headers.get("host"):
+        raise Forbidden(f'This token is not for {origin}. List that in "origins" when you make it.')
+
+
+def _readable(send: Send) -> Send:
+    """Lets a page on another site read the answer."""
+
+    async def with_headers(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            message["headers"] = [*message["headers"], *READABLE]
+        await send(message)
+
+    return with_headers
+
+
+def _limited(receive: Receive, limit: int) -> Receive:
     size = 0
 
     async def counted() -> Message:
         nonlocal size
         message = await receive()
         size += len(message.get("body", b""))
-        if size > MAX_BODY_BYTES:
-            raise HTTPException(413, f"The body is over the limit of {MAX_BODY_BYTES:,} bytes.")
+        if size > limit:
+            raise HTTPException(413, f"The body is over the limit of {limit:,} bytes.")
         return message
 
     return counted

@@ -6,6 +6,7 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from types import ModuleType
 from typing import Any
 
 import uvicorn
@@ -52,10 +53,10 @@ class _Server(uvicorn.Server):
         return nullcontext()
 
 
-async def serve(workspace: Workspace, listener: socket.socket) -> None:
+async def serve(workspace: Workspace, listener: socket.socket, *more: ModuleType) -> None:
     config = uvicorn.Config(
-        create_app(workspace),
-        lifespan="off",
+        create_app(workspace, *more),
+        lifespan="on",
         log_config=None,
         access_log=False,
         server_header=False,

@@ -7,11 +7,13 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.gzip import GZipMiddleware
+from starlette.routing import Route
 
 from depute.app.workspace import Workspace
 from depute.core.errors import Unavailable
 
 SECTIONS = ("workflows", "runs", "inbox", "settings")
+PAGES = ("/", *(f"/{name}{rest}" for name in SECTIONS for rest in ("", "/{rest:path}")))
 PAGE_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -31,7 +33,9 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
             raise Unavailable('The studio is not built. In the checkout, run "make setup".')
         return FileResponse(folder / "index.html", headers=PAGE_HEADERS)
 
-    for path in ("/", *(f"/{name}{rest}" for name in SECTIONS for rest in ("", "/{rest:path}"))):
+    for path in PAGES:
         router.add_route(path, page, include_in_schema=False)
     assets = StaticFiles(directory=folder / "assets", check_dir=False)
+    widget = StaticFiles(directory=folder, check_dir=False)
+    router.routes.append(Route("/widget.js", GZipMiddleware(widget), methods=["GET"]))
     router.mount("/assets", GZipMiddleware(assets, compresslevel=1))

@@ -3,10 +3,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
+from depute.app.outward import run_for
 from depute.app.requests import RunRequest
 from depute.app.workspace import Workspace
 from depute.core.records import Page, Run, Status
-from depute.server.replies import EVENT_STREAM, event_stream, reply
+from depute.server.replies import reply
+from depute.server.streams import EVENT_STREAM, event_stream
 from depute.store.runs import RunFilter
 
 Limit = Annotated[int, Query(ge=1, le=500)]
@@ -15,7 +17,7 @@ _IDEMPOTENCY_KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type"
 
 
 def add_routes(router: APIRouter, workspace: Workspace) -> None:
-    runs = workspace.runs
+    runs, gate = workspace.runs, workspace.gate
 
     @router.post(
         "/api/workflows/{id}/runs",
@@ -25,15 +27,16 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
     )
     async def start_run(id: str, body: RunRequest, request: Request) -> Response:
         """Start a run. Hanging up does not cancel it."""
-        key = request.headers.get("idempotency-key")
-        ticket = await runs.start(id, body, key_id=request.user.id, idempotency_key=key)
+        who = request.user
+        ticket = await gate.start(who, id, body, request.headers.get("idempotency-key"))
         if body.stream:
-            return event_stream(await runs.events(ticket.run, since=ticket.since))
+            return event_stream(request, await gate.events(who, ticket.run, since=ticket.since))
         run = await runs.result(ticket, wait=body.wait)
-        return reply(run, 200 if body.wait and run.status != "running" else 202)
+        return reply(run_for(who, run), 200 if body.wait and run.status != "running" else 202)
 
     @router.get("/api/runs", response_model=Page[Run])
     async def list_runs(
+        request: Request,
         workflow: str | None = None,
         status: Status | None = None,
         parent: Annotated[str | None, Query(description='A run, or "none" for roots')] = None,
@@ -45,11 +48,12 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
         """Newest first, without their steps."""
         start = since.replace(tzinfo=since.tzinfo or UTC).timestamp() if since else None
         wanted = RunFilter(workflow or None, status, parent, conversation or None, start)
-        return reply(await runs.search(wanted, cursor, limit))
+        return reply(await gate.search(request.user, wanted, cursor, limit))
 
     @router.get("/api/runs/{id}", response_model=Run)
-    async def get_run(id: str) -> Response:
-        return reply(await runs.get(id))
+    async def get_run(id: str, request: Request) -> Response:
+        await gate.check_run(request.user, id)
+        return reply(run_for(request.user, await runs.get(id)))
 
     @router.get("/api/runs/{id}/tree", response_model=Page[Run])
     async def get_run_tree(id: str) -> Response:
@@ -57,13 +61,15 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
         return reply(Page(await runs.tree(id)))
 
     @router.post("/api/runs/{id}/cancel", response_model=Run)
-    async def cancel_run(id: str) -> Response:
+    async def cancel_run(id: str, request: Request) -> Response:
         """Answers once the run has stopped, which waits for an effect in flight."""
-        return reply(await runs.cancel(id))
+        await gate.check_run(request.user, id)
+        return reply(run_for(request.user, await runs.cancel(id)))
 
     @router.get("/api/runs/{id}/events", responses=EVENT_STREAM, response_class=Response)
     async def run_events(
-        id: str, last_event_id: Annotated[str | None, Header()] = None
+        id: str, request: Request, last_event_id: Annotated[str | None, Header()] = None
     ) -> Response:
         """The events of the run and all below it, until it ends or waits."""
-        return event_stream(await runs.events(id, last_event_id))
+        await gate.check_run(request.user, id)
+        return event_stream(request, await gate.events(request.user, id, last_event_id))

@@ -1,0 +1,18 @@
+"""The `Depute-Context` header, which states `ctx` where a protocol has no field for it."""
+
+from starlette.datastructures import Headers
+
+from depute.core.errors import DeputeError
+from depute.core.values import Json, decode
+
+
+def stated_context(headers: Headers) -> Json | None:
+    if (text := headers.get("depute-context")) is None:
+        return None
+    try:
+        ctx = decode(text.encode("latin-1"))  # back to its bytes, which are UTF-8
+    except (ValueError, RecursionError):
+        ctx = None
+    if not isinstance(ctx, dict):
+        raise DeputeError('Depute-Context must be a JSON object, such as {"id": "c1"}.')
+    return ctx
