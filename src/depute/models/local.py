@@ -71,17 +71,17 @@ class _Attempt:
         request = self._request
         if not request.tools:
             return None
-        name = await self._ask({**prompts.choice_prompt(request), "max_tokens": LONGEST_NAME})
-        tool = next((tool for tool in request.tools if tool.name == name), None)
+        label = await self._ask({**prompts.choice_prompt(request), "max_tokens": LONGEST_NAME})
+        tool = prompts.labelled(request.tools).get(label)
         if tool is None:
             return None
         arguments = "{}"
         if tool.parameters.get("properties"):
             arguments = await self._ask(prompts.arguments_prompt(request, tool))
         made = [call for message in prompts.this_turn(request.messages) for call in message.calls]
-        if any((call["name"], call["arguments"]) == (name, arguments) for call in made):
+        if any((call["name"], call["arguments"]) == (tool.name, arguments) for call in made):
             return None  # a small model would repeat it until the agent ran out of steps
-        call = ToolCall(id=f"call_{len(request.messages)}", name=name, arguments=arguments)
+        call = ToolCall(id=f"call_{len(request.messages)}", name=tool.name, arguments=arguments)
         return self._finish(ModelReply(calls=[call]))
 
     async def reply(self, on_text: OnText | None) -> ModelReply:

@@ -47,10 +47,16 @@ Prompt = dict[str, Any]
 Turn = tuple[str, str]
 
 
+def labelled(tools: Sequence[ToolSpec]) -> dict[str, ToolSpec]:
+    """The tools by the word that chooses each: its name, unless that means no tool."""
+    return {f"{NO_TOOL}.tool" if tool.name == NO_TOOL else tool.name: tool for tool in tools}
+
+
 def choice_prompt(request: ModelRequest) -> Prompt:
+    tools = labelled(request.tools)
     menu = {
         **_PRACTICE_TOOLS,
-        **{tool.name: tool.description for tool in request.tools},
+        **{label: tool.description for label, tool in tools.items()},
         NO_TOOL: "No tool fits: greetings, thanks, small talk, general knowledge.",
     }
     task = "You route each message to the tool that fits it. Answer with the tool's name only."
@@ -59,8 +65,7 @@ def choice_prompt(request: ModelRequest) -> Prompt:
     for question, answer in _PRACTICE + after_a_call:
         turns += [("user", question), ("assistant", answer)]
     turns.append(("user", _situation(request.messages)))
-    names = [*(tool.name for tool in request.tools), NO_TOOL]
-    grammar = "|".join(map(re.escape, names))
+    grammar = "|".join(map(re.escape, [*tools, NO_TOOL]))
     return {"messages": _chat(turns), "grammar_type": "regex", "grammar": grammar}
 
 

@@ -15,7 +15,8 @@ POLITE_REQUEST = re.compile(
     r"(?!.*\b(update|status|policy|details|information)\b)"
 )
 DECLINED = re.compile(
-    r"(\bno|\bnot|n.?t) (want |need |asking for )?(a |the |any |to |my )?(refund|money)"
+    r"\b(no|not|never|don.?t|didn.?t) (want |need |asking for )?"
+    r"(a |the |any |to |my )?(refund|money)"
     r"|\b(replace\w*|resend|instead|found)\b"
 )
 

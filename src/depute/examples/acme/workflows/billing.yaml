@@ -22,7 +22,13 @@ nodes:
     inputs:
       customer_id: {variable: "{{ ctx.customer.id }}"}
       message: {variable: "{{ message | upper }}"}
-    next: agent
+    next: any_orders
+
+  any_orders:
+    type: condition
+    branches:
+      - {name: found, if: "{{ steps.find_orders.count > 0 }}", next: agent}
+    else: say_not_found
 
   agent:
     type: agent
@@ -36,7 +42,10 @@ nodes:
       You paid ₹{{ order.amount }} for it, {{ order.days_old }} days ago.
       It has {{ "been" if order.refunded else "not been" }} refunded.
 
-      {% else -%}
-      That order is not on your account.
-      {% endfor %}
+      {% endfor -%}
       Answer from these records: {{ message }}
+
+  say_not_found:
+    type: agent
+    instructions: Rewrite the text to be a little friendlier. Keep it short, and add nothing.
+    prompt: 'Rewrite only this text: "That order is not on your account."'
