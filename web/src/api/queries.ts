@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { api, data, queryClient, type Schemas } from "./client";
+import { useMayOpen } from "./me";
 
 export type WorkflowInfo = Schemas["Listed"];
 export type Kind = Schemas["Kind"];
@@ -10,6 +11,7 @@ export function useWorkflows() {
     queryKey: ["workflows"],
     queryFn: async () => (await data(api.GET("/api/workflows"))).items,
     refetchInterval: 3000,
+    enabled: useMayOpen()("/"),
   });
 }
 
