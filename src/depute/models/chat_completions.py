@@ -3,15 +3,14 @@
 import asyncio
 import os
 from contextlib import suppress
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
+from depute.core.addresses import proxy_for, shown
 from depute.core.chat import ModelError, ModelReply, ModelRequest, OnText
 from depute.core.config import CONFIG_FILE, ModelConfig
-from depute.models.addresses import is_loopback, shown
 from depute.models.chat_reply import ReplyReader, parse
 from depute.models.chat_request import RequestWriter
 from depute.models.failures import broken_off, error_in, refused, timed_out
@@ -29,7 +28,7 @@ class ChatCompletions:
         self._config = config
         self._url = base.with_user(None).with_path(path, encoded=True, keep_query=True)
         self._headers = _headers(config, base)
-        self._proxy = _proxy_for(self._url)
+        self._proxy = proxy_for(self._url)
         self._writer = RequestWriter(config)
         self._session: aiohttp.ClientSession | None = None
 
@@ -82,15 +81,6 @@ def _headers(config: ModelConfig, base: URL) -> CIMultiDict[str]:
         headers["Authorization"] = aiohttp.encode_basic_auth(base.user or "", base.password or "")
     headers.update(config.headers)
     return headers
-
-
-def _proxy_for(url: URL) -> str | None:
-    """Read once here: aiohttp's `trust_env` would go to a thread for it on every request."""
-    host = url.host or ""
-    proxy = getproxies().get(url.scheme)
-    if not proxy or is_loopback(host) or proxy_bypass(f"{host}:{url.port}"):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _reason(error: aiohttp.ClientError) -> str:

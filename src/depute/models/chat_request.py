@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 
 import msgspec
 
+from depute.core.addresses import host_of
 from depute.core.chat import Message, ModelRequest, ToolSpec
 from depute.core.config import ModelConfig
-from depute.models.addresses import host_of
 from depute.models.history import Exchange, echo_tag, turns
 from depute.models.schemas import tool_schema
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from depute.core.addresses import host_of
 from depute.core.chat import Message, ToolCall
 from depute.core.config import ModelConfig
-from depute.models.addresses import host_of
 
 NO_RESULT = '{"error": "This call was interrupted and has no result."}'
 

@@ -12,10 +12,10 @@ from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 
+from depute.core.addresses import shown
 from depute.core.chat import ModelError, ModelReply, ModelRequest, OnText, ToolSpec
 from depute.core.config import CONFIG_FILE, ModelConfig
 from depute.models import failures
-from depute.models.addresses import shown
 from depute.models.history import echo_tag
 from depute.models.hosted_clients import AWS_OPTIONS, connect, with_key
 from depute.models.hosted_messages import Tools, to_messages, to_reply

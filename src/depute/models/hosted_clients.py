@@ -7,9 +7,9 @@ from typing import Any
 import httpx2
 from pydantic_ai.models import Model
 
+from depute.core.addresses import host_of, is_loopback
 from depute.core.chat import ModelError
 from depute.core.config import CONFIG_FILE, ModelConfig
-from depute.models.addresses import host_of, is_loopback
 
 CONNECT_SECONDS = 10
 

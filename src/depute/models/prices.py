@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import cache
 
+from depute.core.addresses import host_of, is_loopback, shown
 from depute.core.config import ModelConfig
-from depute.models.addresses import host_of, is_loopback, shown
 
 Pricing = Callable[[int, int], float]  # input and output tokens to US dollars
 

@@ -7,8 +7,6 @@ from typing import Self
 
 from depute.core.errors import OutcomeUnknown, StepError
 
-LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
-
 
 class Sending:
     """One try of a call. Its client sets `begun` before the first byte that could have an effect.

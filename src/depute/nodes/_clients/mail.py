@@ -11,10 +11,11 @@ from urllib.parse import unquote, urlsplit
 
 import aiosmtplib
 
+from depute.core.addresses import is_loopback
 from depute.core.config import SmtpConnection
 from depute.core.context import Environment
 from depute.core.errors import StepError
-from depute.nodes._sending import LOCAL_HOSTS, Sending
+from depute.nodes._sending import Sending
 
 MAX_IDLE = 4
 _POLICY = SMTP.clone(cte_type="7bit", refold_source="none")
@@ -67,7 +68,7 @@ class Mailer:
     def _client(self) -> aiosmtplib.SMTP:
         url, tls = self.url, self.url.scheme == "smtps"
         # A password never crosses a network in the clear. None means "if the server offers it".
-        upgrade = True if url.username and url.hostname not in LOCAL_HOSTS else None
+        upgrade = True if url.username and not is_loopback(url.hostname or "") else None
         return aiosmtplib.SMTP(
             hostname=url.hostname,
             port=url.port or (465 if tls else 587 if url.username else 25),

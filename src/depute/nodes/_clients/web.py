@@ -6,20 +6,20 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
 from multidict import CIMultiDict
 from yarl import URL
 
+from depute.core.addresses import proxy_for
 from depute.core.config import HttpConnection
 from depute.core.context import Environment
 from depute.core.errors import StepError
 from depute.core.secrets import Scrubber
 from depute.core.values import Json, decode, nested_deeper, to_json
 from depute.nodes._request import READS, Request, climbs
-from depute.nodes._sending import LOCAL_HOSTS, Sending
+from depute.nodes._sending import Sending
 
 MAX_BYTES = 1_000_000
 MAX_NESTING = 100
@@ -53,7 +53,7 @@ class Service:
         self.origin = base.origin()
         self.prefix = base.raw_path.rstrip("/")
         self.query = base.raw_query_string
-        self.proxy = _proxy_for(base)
+        self.proxy = proxy_for(base)
         self.headers = CIMultiDict(connection.headers)
         if base.user or base.password:
             login = aiohttp.encode_basic_auth(base.user or "", base.password or "")
@@ -168,13 +168,6 @@ def _reason(error: aiohttp.ClientError) -> str:
     if isinstance(error, OSError) and error.errno:
         return os.strerror(error.errno).lower()
     return "the connection was dropped, or its reply could not be read"
-
-
-def _proxy_for(url: URL) -> str | None:
-    proxy = getproxies().get(url.scheme)
-    if not proxy or url.host in LOCAL_HOSTS or proxy_bypass(f"{url.host}:{url.port}"):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 async def _note_sent(session: object, context: Any, details: object) -> None:
