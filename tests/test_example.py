@@ -9,6 +9,7 @@ import pytest
 import depute
 from depute.app import scaffold
 from depute.testing import ScriptedModel, call
+from tests.support.services import dead_port, mail_server
 
 ASHA = {"customer": {"id": "c1"}}
 
@@ -19,8 +20,20 @@ def model():
 
 
 @pytest.fixture
-async def acme(tmp_path, model):
-    scaffold.create(tmp_path, "acme")
+async def mailbox():
+    async with mail_server() as mailbox:
+        yield mailbox
+
+
+def create_acme(folder, mail_url):
+    scaffold.create(folder, "acme")
+    settings = folder / "depute.yaml"
+    settings.write_text(settings.read_text().replace("smtp://127.0.0.1:1025", mail_url))
+
+
+@pytest.fixture
+async def acme(tmp_path, model, mailbox):
+    create_acme(tmp_path, mailbox.url)
     async with depute.Workspace(tmp_path, models={"default": model, "spare": model}) as workspace:
         await workspace.publish()
         yield workspace
@@ -42,7 +55,7 @@ def new_refunds(acme):
 
 
 async def branches(acme, run):
-    (tool,) = (step for step in run.steps if step["kind"] == "tool")
+    tool = next(step for step in run.steps if step["kind"] == "tool")
     child = await acme.runs.get(tool["child_run"])
     return [step["branch"] for step in child.steps if step["kind"] == "condition"]
 
@@ -62,18 +75,43 @@ async def test_the_example_has_no_problems(acme):
         "Where is A7821? I want a refund.",
     ],
 )
-async def test_a_lost_order_is_refunded(acme, model, message):
+async def test_a_lost_order_is_refunded(acme, model, mailbox, message):
     model.replies = [refunding("a7821")]
     run = await acme.run("support", message, ctx=ASHA)
     assert run.reply == "We have refunded ₹450 for order A7821."
     assert await branches(acme, run) == ["in_window", "issued"]
     assert new_refunds(acme) == [("A7821", 450)]
+    [receipt] = mailbox.messages
+    assert (receipt["to"], "₹450" in receipt.get_content()) == ("asha@example.com", True)
 
 
-async def test_the_amount_comes_from_the_order(acme, model):
+@pytest.mark.parametrize(
+    ("decision", "refunds", "told"),
+    [
+        ("approve", [("A7790", 6200)], "We have refunded ₹6200 for order A7790."),
+        ("reject", [], "We were not able to refund order A7790."),
+    ],
+)
+async def test_a_large_refund_waits_for_approval(acme, model, mailbox, decision, refunds, told):
     model.replies = [refunding("A7790")]
-    await acme.run("support", "Refund ₹9000 for A7790", ctx=ASHA)
-    assert new_refunds(acme) == [("A7790", 6200)]
+    run = await acme.run("support", "Refund ₹9000 for A7790", ctx=ASHA, conversation="chat")
+    [task] = (await acme.tasks.search()).items
+    assert (run.status, new_refunds(acme)) == ("waiting", [])
+    assert (task.team, task.data["payload"]) == ("finance", {"order_id": "A7790", "amount": 6200})
+    await acme.answer(task.id, decision)
+    await acme.runs.idle(run.id)
+    last = (await acme.conversations.messages("support", "chat"))[-1]
+    assert (last["content"], last["late"]) == (told, True)
+    assert (new_refunds(acme), len(mailbox.messages)) == (refunds, len(refunds))
+
+
+async def test_with_no_mail_server_the_customer_is_still_told_of_the_refund(tmp_path):
+    with dead_port("refuses") as port:
+        create_acme(tmp_path, f"smtp://127.0.0.1:{port}")
+        models = {"default": ScriptedModel(refunding("A7821"))}
+        async with depute.Workspace(tmp_path, models=models) as acme:
+            run = await acme.run("support", "Refund A7821", ctx=ASHA, draft=True)
+    assert run.reply == "We have refunded ₹450 for order A7821."
 
 
 @pytest.mark.parametrize(
@@ -97,12 +135,12 @@ async def test_the_amount_comes_from_the_order(acme, model):
         ("Refund A7830. Where is A7821?", "A7821", "not_asked", "If you want a refund"),
     ],
 )
-async def test_a_wrong_call_pays_nothing(acme, model, message, order_id, branch, told):
+async def test_a_wrong_call_pays_nothing(acme, model, mailbox, message, order_id, branch, told):
     model.replies = [refunding(order_id)]
     run = await acme.run("support", message, ctx=ASHA)
     assert await branches(acme, run) == [branch]
     assert told in run.reply
-    assert new_refunds(acme) == []
+    assert new_refunds(acme) == mailbox.messages == []
 
 
 async def test_the_model_cannot_choose_the_customer(acme, model):

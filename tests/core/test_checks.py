@@ -109,6 +109,15 @@ def test_wiring_errors(nodes, line, told):
         ([AGENT, calling("talks", "inputs: {x: plain}")], 4, "Name the source"),
         ([AGENT, calling("talks", "inputs: {x: {varible: x}}")], 4, 'mean "variable"'),
         ([AGENT, calling("talks", "mode: async, direct: true")], 4, "no reply yet"),
+        (
+            [
+                AGENT,
+                f"t: {{{QUERY}, next: u}}",
+                "u: {type: run_agent, workflow: talks, direct: true}",
+            ],
+            5,
+            "first step",
+        ),
         ([AGENT, calling("talks", "max_depth: 11")], 4, "less than or equal to 10"),
         (
             [AGENT, calling("talks", "mode: async, next: u"), f"u: {{{QUERY}}}"],

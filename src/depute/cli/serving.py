@@ -1,6 +1,7 @@
 """serve and demo."""
 
 import os
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -71,13 +72,14 @@ async def _serve(
 
     workspace = Workspace(folder, resume=True)
     with server.listen(workspace, host, port) as listener:
-        async with workspace:
+        async with workspace, AsyncExitStack() as stack:
             if is_demo:
+                from depute.cli.mailbox import mailbox
+
+                await stack.enter_async_context(mailbox(workspace.settings.current.config))
                 await _show_refund(workspace)
-            key, address = (
-                await workspace.access.ensure_admin(renew=new_key),
-                server.address_of(listener),
-            )
+            key = await workspace.access.ensure_admin(renew=new_key)
+            address = server.address_of(listener)
             print(f"Depute is serving {workspace.folder} at {address}", flush=True)
             if key:
                 print(f"Sign in (this key is shown once): {address}/#key={key}", flush=True)

@@ -127,18 +127,17 @@ class Delegation(ToolNode):
             yield Finding(
                 ("direct",), 'A job has no reply yet. Remove "direct", or change the mode.'
             )
-        if (self.mode == "async" or self.direct) and self._in_chain(workflow):
-            setting = "direct" if self.direct else "mode"
-            message = (
-                "A chain needs each step's result, so none can be async or direct. Remove that."
-            )
-            yield Finding((setting,), message)
+        follows = self._follows_in_chain(workflow)
+        heads = self.next and any(k.port.many and k.target == self.id for k in workflow.links)
+        if self.mode == "async" and (follows or heads):
+            message = "A chain needs each step's result, so none can be async. Change the mode."
+            yield Finding(("mode",), message)
+        if self.direct and follows:
+            yield Finding(("direct",), "Only the first step of a chain can be direct. Remove it.")
 
-    def _in_chain(self, workflow: Workflow) -> bool:
+    def _follows_in_chain(self, workflow: Workflow) -> bool:
         on_agents = {link.target for link in workflow.links if link.port.many}
         before = {link.target: link.source for link in workflow.links if link.port == NEXT}
-        if self.id in on_agents and self.next:
-            return True
         current = self.id
         while current in before:
             current = before.pop(current)
@@ -150,7 +149,7 @@ class Delegation(ToolNode):
         self, workflow: Workflow, target: Workflow, catalog: Catalog
     ) -> Iterator[Finding]:
         at, below = ("workflow",), list(catalog.reach(target))
-        if not target.has_agent and not target.problems:
+        if not (target.has_agent or target.problems or self._follows_in_chain(workflow)):
             yield Finding(at, f'"{target.name}" has no agent, so it may give no reply.', "warning")
         if any(other.id == workflow.id for other in below):
             message = (

@@ -181,7 +181,7 @@ class _Loop:
         for answered in answers:
             step = answered.steps[0]
             direct = getattr(self.run.workflow.nodes[step["node"]], "direct", False)
-            if not (direct and step["ok"] and step["result"]["reply"]):
+            if answered.message.failed or not (direct and step["result"]["reply"]):
                 return None
             replies.append(step["result"]["reply"])
         return "\n\n".join(replies)

@@ -7,6 +7,8 @@ models:
 
 connections:
   shop: {type: sql, url: "sqlite:///shop.db"}  # made from shop.sql
+  # "depute demo" listens here, and prints each message.
+  mail: {type: smtp, url: "smtp://127.0.0.1:1025", from: support@example.com}
 
 # For one customer message, across all the workflows that it reaches.
 limits: {model_calls: 20}

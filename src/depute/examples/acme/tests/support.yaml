@@ -2,7 +2,7 @@
 # The studio's test chat offers the first three messages, and starts with the first case's ctx.
 workflow: support
 cases:
-  - name: a damaged order is refunded
+  - name: a large refund is paid once it is approved
     message: Order A7790 arrived damaged. Please refund it.
     ctx: {customer: {id: c1}}
     mock:
@@ -11,6 +11,8 @@ cases:
         count: 1
         rows: [{id: A7790, amount: 6200, status: damaged, days_old: 12, refunded: 0}]
       issue_credit: {count: 1}
+      email_receipt: {sent: true}
+    answers: {issue_credit: approve}
     expect:
       calls: [{name: request_refund, input: {order_id: A7790}}]
       branches: [in_window, issued]
@@ -36,6 +38,7 @@ cases:
         count: 1
         rows: [{id: A7821, amount: 450, status: lost, days_old: 9, refunded: 0}]
       issue_credit: {count: 1}
+      email_receipt: {sent: true}
     expect:
       calls:
         - {name: request_refund, input: {order_id: A7821, customer_id: c1}}

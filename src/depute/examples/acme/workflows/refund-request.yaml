@@ -62,7 +62,10 @@ nodes:
     inputs:
       order_id: {variable: "{{ steps.find_order.rows[0].id }}"}
       amount: {variable: "{{ steps.find_order.rows[0].amount }}"}
+    approval: "{{ payload.amount > 2000 }}"  # opens a task in the Inbox
+    team: finance
     next: credited
+    on_error: say_declined
 
   credited:
     type: condition
@@ -74,6 +77,8 @@ nodes:
   say_refunded:
     type: set
     vars:
+      order_id: "{{ steps.request.order_id }}"
+      refunded: "{{ steps.find_order.rows[0].amount }}"
       note: >-
         We have refunded ₹{{ steps.find_order.rows[0].amount }} for order {{ steps.request.order_id }}.
     next: agent
@@ -82,6 +87,11 @@ nodes:
     vars:
       note: >-
         Order {{ steps.request.order_id }} was already refunded earlier, so we cannot refund it again.
+    next: agent
+  say_declined:
+    type: set
+    vars:
+      note: We were not able to refund order {{ steps.request.order_id }}.
     next: agent
   say_not_found:
     type: set
