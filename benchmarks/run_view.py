@@ -12,11 +12,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from playwright.async_api import Browser, async_playwright
+import aiohttp
+from playwright.async_api import Page, async_playwright
 
 from benchmarks import rig
 
 TRIES = 7
+LAPTOP = {"width": 1280, "height": 800}
 
 # Resolves with the time since navigation began, once a frame has both the timeline and the graph.
 DRAWN = """
@@ -28,6 +30,11 @@ window.drawn = new Promise((resolve) => {
   look();
 });
 """
+CLICK = """async (link) => {
+  const began = performance.now();
+  link.click();
+  return (await window.drawn) - began;
+}"""
 
 
 def loop(body: dict[str, object], times: str) -> dict[str, object]:
@@ -50,35 +57,41 @@ def write_workspace(folder: Path) -> None:
         (folder / "workflows" / f"{id}.yaml").write_text(json.dumps({"nodes": nodes}))
 
 
-async def open_once(browser: Browser, url: str) -> float:
-    """With nothing cached, so it includes loading the studio itself."""
-    async with await browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        page = await context.new_page()
-        await page.add_init_script(DRAWN)
-        await page.goto(f"{url}#key={rig.KEY}")
-        return await page.evaluate("window.drawn")
+async def by_address(page: Page, id: str) -> float:
+    """Nothing is cached, so this includes loading the studio itself."""
+    await page.goto(f"/runs/{id}#key={rig.KEY}")
+    return await page.evaluate("window.drawn")
+
+
+async def from_the_list(page: Page, id: str) -> float:
+    await page.goto(f"/runs#key={rig.KEY}")
+    return await page.locator(f"a[href='/runs/{id}']").evaluate(CLICK)
+
+
+async def make_run(http: aiohttp.ClientSession, calls: int) -> tuple[str, int]:
+    """Its id, and the number of steps in its tree."""
+    body = {"draft": True, "input": {"calls": calls}}
+    id = (await (await http.post("/api/workflows/parent/runs", json=body)).json())["id"]
+    runs = (await (await http.get(f"/api/runs/{id}/tree")).json())["items"]
+    return id, sum(len(run["steps"]) for run in runs)
 
 
 async def measure(server: rig.Started) -> None:
     async with rig.client_of(server) as http, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        times: dict[tuple[str, int], list[float]] = {}
-        for calls in (1, 100):
-            body = {"draft": True, "input": {"calls": calls}}
-            id = (await (await http.post("/api/workflows/parent/runs", json=body)).json())["id"]
-            runs = (await (await http.get(f"/api/runs/{id}/tree")).json())["items"]
-            times[id, sum(len(run["steps"]) for run in runs)] = []
-        for _ in range(TRIES):
-            for (id, _), found in times.items():
-                found.append(await open_once(browser, f"{server.url}/runs/{id}"))
+        runs = [await make_run(http, calls) for calls in (1, 100)]
+        for way in (from_the_list, by_address):
+            times: dict[int, list[float]] = {steps: [] for _, steps in runs}
+            for id, steps in runs * TRIES:
+                page = await browser.new_page(base_url=server.url, viewport=LAPTOP)
+                await page.add_init_script(DRAWN)
+                times[steps].append(await way(page, id))
+                await page.close()
+            for steps, found in times.items():
+                median, slowest = statistics.median(found), max(found)
+                print(f"{way.__name__}, {steps:,} steps: {median:.0f} ms, slowest {slowest:.0f}")
         await browser.close()
-    smallest = statistics.median(next(iter(times.values())))
-    for (_, steps), found in times.items():
-        median = statistics.median(found)
-        print(
-            f"{steps:>5,} steps: median {median:.0f} ms, slowest {max(found):.0f} ms, "
-            f"{median / smallest:.2f} times the small run"
-        )
+    print(f"Load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
 def main() -> None:
