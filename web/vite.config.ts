@@ -1,8 +1,30 @@
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vite";
+import { build, defineConfig, type Plugin } from "vite";
+
+/** The widget shares nothing with the studio, and is built beside it as one classic script. */
+const widget: Plugin = {
+  name: "widget",
+  async writeBundle({ dir }) {
+    await build({
+      configFile: false,
+      logLevel: "warn",
+      build: {
+        outDir: dir,
+        emptyOutDir: false,
+        lib: {
+          entry: "src/widget/main.ts",
+          name: "depute",
+          formats: ["iife"],
+          fileName: () => "widget.js",
+        },
+        license: { fileName: "assets/widget-licenses.txt" },
+      },
+    });
+  },
+};
 
 export default defineConfig({
-  plugins: [react()],
+  plugins: [react(), widget],
   build: {
     outDir: "../src/depute/studio",
     emptyOutDir: true,

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import OrderedDict
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
@@ -77,7 +78,7 @@ class Throttle:
     """Counts by conversation, so that a fresh token is no fresh allowance."""
 
     def __init__(self) -> None:
-        self._windows: dict[object, tuple[float, int]] = {}  # end and count, oldest first
+        self._windows = OrderedDict[object, tuple[float, int]]()  # end and count, oldest first
 
     def count(self, key_id: str, grant: Grant, *, message: bool) -> None:
         now, windows = time.monotonic(), self._windows

@@ -42,9 +42,9 @@ def runs(
     if as_json:
         return print_json(page)
     rows = [
-        (r.id, _when(r.started_at), r.workflow, r.status, r.reply or r.error) for r in page.items
+        (r.id, when(r.started_at), r.workflow, r.status, r.reply or r.error) for r in page.items
     ]
-    return _table(("Run", "Started", "Workflow", "Status", "Reply"), rows, "No runs yet.")
+    return print_table(("Run", "Started", "Workflow", "Status", "Reply"), rows, "No runs yet.")
 
 
 async def _show_run(workspace: "Workspace", run_id: str, cancel: bool, as_json: bool) -> None:
@@ -103,8 +103,8 @@ def tasks(
     page = with_workspace(workspace, lambda opened: opened.tasks.search(limit=limit))
     if as_json:
         return print_json(page)
-    rows = [(t.id, _when(t.created_at), t.kind, t.team, t.title) for t in page.items]
-    _table(("Task", "Opened", "Kind", "Team", "Title"), rows, "No open tasks.")
+    rows = [(t.id, when(t.created_at), t.kind, t.team, t.title) for t in page.items]
+    print_table(("Task", "Opened", "Kind", "Team", "Title"), rows, "No open tasks.")
     return tell("There are more. Raise --limit to see them.") if page.next else None
 
 
@@ -124,11 +124,11 @@ def _show_task(task: "Task", as_json: bool) -> None:
     return print(printable("\n".join(lines)))
 
 
-def _when(seconds: float) -> str:
+def when(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str) -> None:
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str) -> None:
     cells = [[printable(" ".join(str(cell or "").split()))[:60] for cell in row] for row in rows]
     if not cells:
         return print(empty)

@@ -13,7 +13,7 @@ from depute.cli.common import (
     tell,
     with_workspace,
 )
-from depute.cli.inspecting import _table, _when
+from depute.cli.inspecting import print_table, when
 
 if TYPE_CHECKING:
     from depute.app.keys import IssuedKey
@@ -43,16 +43,16 @@ def list_keys(workspace: Folder = None, as_json: AsJson = False) -> None:
     found = with_workspace(workspace, lambda opened: opened.keys.all())
     if as_json:
         return print_json(Page(found))
-    rows = [(key.id, key.name, key.role, _when(key.created_at), _limits(key)) for key in found]
+    rows = [(key.id, key.name, key.role, when(key.created_at), _limits(key)) for key in found]
     empty = 'No keys yet, besides the server\'s own. Make one with "depute keys create".'
-    return _table(("Key", "Name", "Role", "Created", "Limits"), rows, empty)
+    return print_table(("Key", "Name", "Role", "Created", "Limits"), rows, empty)
 
 
 def _limits(key: "Key") -> str:
     from depute.core.values import to_json
 
     if key.revoked_at:
-        return f"revoked {_when(key.revoked_at)}"
+        return f"revoked {when(key.revoked_at)}"
     ctx = [] if key.ctx is None else [f"ctx {to_json(key.ctx)}"]
     return ", ".join([*key.workflows, *key.teams, *ctx])
 
