@@ -1,5 +1,6 @@
 import { ArrowUpRight } from "lucide-react";
 import { Link } from "react-router";
+import { useMayOpen } from "../api/me";
 import { Note } from "../ui";
 import { cost, plural, runPath, versionName, type Usage } from "./format";
 import { BranchPill, Payload, StateBadge } from "./marks";
@@ -47,6 +48,7 @@ function usageOf(usage: Usage | undefined): string[] {
 }
 
 export function Onward({ to, children }: { to: string; children: string }) {
+  if (!useMayOpen()(to)) return null;
   return (
     <Link to={to} className="button small">
       {children}

@@ -17,6 +17,7 @@ import { api, data, queryClient, type Schemas } from "../api/client";
 import { duration } from "../runs/format";
 import { Badge, Button, Dialog, ErrorNote, IconButton, Loading, Note, Page, toast } from "../ui";
 import { Problems, Refusal } from "../versions/Problems";
+import { Keys } from "./Keys";
 import { KIND_FIELD, kindName, NOUNS, useEntrySchemas, type Section } from "./schema";
 import { SettingDialog } from "./SettingDialog";
 
@@ -53,7 +54,7 @@ export function SettingsPage() {
   return (
     <Page
       title="Settings"
-      lead="Kept in depute.yaml. Secrets go to .env, and are never shown again."
+      lead="Models and connections are kept in depute.yaml. Secrets go to .env, and are never shown again."
     >
       <ErrorNote error={error} />
       {!settings && !error && <Loading />}
@@ -98,6 +99,7 @@ export function SettingsPage() {
             </section>
           );
         })}
+      {(settings || error) && <Keys />}
       {open?.removing && <Removal {...open} name={open.setting!.name} onClose={close} />}
       {open && !open.removing && settings && schemas && (
         <SettingDialog

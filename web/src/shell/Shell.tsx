@@ -1,33 +1,27 @@
-import { useQuery } from "@tanstack/react-query";
-import { Activity, Bug, Inbox, LogOut, Settings, Workflow } from "lucide-react";
+import { Activity, Bug, Inbox, KeyRound, LogOut, Settings, Workflow } from "lucide-react";
 import { Link, Navigate, Outlet, useLocation, useRouteError } from "react-router";
-import { api, data } from "../api/client";
+import { useMayOpen, useMe } from "../api/me";
 import { signOut } from "../api/session";
 import { InboxCount } from "../inbox/InboxCount";
-import { Button, Empty, Toasts } from "../ui";
+import { Button, Empty, Loading, Toasts } from "../ui";
 import { CommandPalette } from "./CommandPalette";
 import logo from "./logo.svg";
 
 const PLACES = [
-  { to: "/", label: "Workflows", icon: Workflow, role: "builder", here: /^\/(workflows|$)/ },
-  { to: "/runs", label: "Runs", icon: Activity, role: "builder", here: /^\/runs/ },
-  {
-    to: "/inbox",
-    label: "Inbox",
-    icon: Inbox,
-    role: "operator",
-    here: /^\/inbox/,
-    extra: <InboxCount />,
-  },
-  { to: "/settings", label: "Settings", icon: Settings, role: "admin", here: /^\/settings/ },
+  { to: "/", label: "Workflows", icon: Workflow, here: /^\/(workflows|$)/ },
+  { to: "/runs", label: "Runs", icon: Activity, here: /^\/runs/ },
+  { to: "/inbox", label: "Inbox", icon: Inbox, here: /^\/inbox/, extra: <InboxCount /> },
+  { to: "/settings", label: "Settings", icon: Settings, here: /^\/settings/ },
 ];
 
 export function Shell() {
   const { pathname } = useLocation();
-  const role = useQuery({ queryKey: ["me"], queryFn: () => data(api.GET("/api/me")) }).data?.role;
-  // The server decides what a key may do. This only hides the doors that it would keep shut.
-  const places = PLACES.filter((place) => !role || role === "admin" || role === place.role);
-  if (role === "operator" && pathname === "/") return <Navigate to="/inbox" replace />;
+  const { isFetched } = useMe();
+  const mayOpen = useMayOpen();
+  const places = PLACES.filter((place) => mayOpen(place.to));
+  if (!isFetched) return <Loading />;
+  if (!places[0]) return <NotForPeople />;
+  if (!mayOpen(pathname)) return <Navigate to={places[0].to} replace />;
   return (
     <div className="shell">
       <nav className="rail" aria-label="Main">
@@ -36,7 +30,7 @@ export function Shell() {
           <Link key={to} to={to} aria-current={here.test(pathname) ? "page" : undefined}>
             <Icon />
             {label}
-            {role && extra}
+            {extra}
           </Link>
         ))}
         <span className="grow" />
@@ -51,6 +45,15 @@ export function Shell() {
       <CommandPalette places={places} />
       <Toasts />
     </div>
+  );
+}
+
+function NotForPeople() {
+  const leave = <Button onClick={() => signOut()}>Sign out</Button>;
+  return (
+    <Empty icon={KeyRound} title="This key is for a back end" actions={leave}>
+      The studio needs an admin, builder or operator key.
+    </Empty>
   );
 }
 
