@@ -10,7 +10,7 @@ from typing import Literal
 from dotenv.parser import parse_stream
 
 from depute.app import credentials
-from depute.app.editing import _read_whole, _replace
+from depute.app.editing import read_whole, replace_file
 from depute.app.library import Library
 from depute.app.settings import ENV_FILE
 from depute.app.shelf import Shelf
@@ -83,7 +83,7 @@ class Configuring:
     def _read(self) -> tuple[bytes, str, Json]:
         try:
             found = self.path.read_bytes()
-            whole = _read_whole(CONFIG_FILE, found)
+            whole = read_whole(CONFIG_FILE, found)
         except OSError as error:
             raise Unavailable(f"Depute cannot read {CONFIG_FILE}: {error.strerror}.") from None
         except CheckFailed as fault:
@@ -102,8 +102,8 @@ class Configuring:
                 old = path.read_bytes()
             except OSError as error:
                 raise Unavailable(f"Depute cannot write {ENV_FILE}: {error.strerror}.") from None
-            _replace(path, old, with_variables(old.decode("utf-8-sig"), secrets).encode())
-        _replace(self.path.resolve(), found, text.encode())
+            replace_file(path, old, with_variables(old.decode("utf-8-sig"), secrets).encode())
+        replace_file(self.path.resolve(), found, text.encode())
 
 
 def _entries(data: Json, section: str) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from depute.core.errors import DeputeError
-from depute.core.secrets import _SECRET_NAME as SECRET_NAME
+from depute.core.secrets import SECRET_NAME
 
 MASK = "••••••"
 REFERENCE = re.compile(r"\$\{(\w+)\}")

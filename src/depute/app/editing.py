@@ -92,7 +92,7 @@ class Editing:
             found = path.read_bytes()
         except OSError as error:
             raise Unavailable(f"Depute cannot read {file}: {error.strerror}.") from None
-        now = _read_whole(file, found)
+        now = read_whole(file, found)
         clashes: list[tuple[str | int, ...]] = []
         merged = merge(base, data, now.data, clashes)
         if clashes and not force:
@@ -102,7 +102,7 @@ class Editing:
         if not same(merged, now.data):
             text = self._text_of(now, merged)
             mark = BOM if found.startswith(BOM.encode()) else ""
-            _replace(path, found, (mark + text).encode())
+            replace_file(path, found, (mark + text).encode())
             self._recent.append(_Written(file, text, merged))
 
     def _text_of(self, now: _Written, data: Json) -> str:
@@ -129,7 +129,7 @@ class Editing:
             raise Unavailable(f"Depute cannot write to {FOLDER}/: {error.strerror}.") from None
 
 
-def _read_whole(file: str, found: bytes) -> _Written:
+def read_whole(file: str, found: bytes) -> _Written:
     """With its line endings as they are. A file that does not read cleanly is never written."""
     try:
         text = found.decode("utf-8-sig")
@@ -142,7 +142,7 @@ def _read_whole(file: str, found: bytes) -> _Written:
     raise CheckFailed(f"{file} is left as it is until this is fixed:", problems)
 
 
-def _replace(path: Path, expected: bytes, content: bytes) -> None:
+def replace_file(path: Path, expected: bytes, content: bytes) -> None:
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
             with (fresh := Path(folder, path.name)).open("wb") as file:

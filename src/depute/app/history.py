@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from depute.app.drafts import FOLDER
-from depute.app.editing import _replace
+from depute.app.editing import replace_file
 from depute.app.publishing import describe
 from depute.app.shelf import Shelf
 from depute.core.errors import Conflict, NotFound, Unavailable
@@ -96,7 +96,7 @@ def restore(shelf: Shelf, folder: Path, id: str, number: int, discard: str | Non
         path.touch()
     except OSError as error:
         raise Unavailable(f"Depute cannot restore {file}: {error.strerror}.") from None
-    _replace(path, found, text.encode())
+    replace_file(path, found, text.encode())
     return Restored(kept)
 
 

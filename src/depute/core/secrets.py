@@ -15,7 +15,7 @@ SCRUBBED = "[secret]"
 HIDDEN = "[hidden]"
 SHORTEST = 6  # anything shorter turns up in honest data by chance
 
-_SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|credential|signature", re.I)
+SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|credential|signature", re.I)
 _ORDINARY_NAMES = {
     *("accept", "accept-language", "content-type", "user-agent", "anthropic-beta"),  # headers
     *("home", "lang", "path", "pwd", "pythonpath", "tmpdir", "tz", "user"),  # variables
@@ -86,7 +86,7 @@ def _from_environment(variables: Iterable[Variable]) -> Iterator[str]:
     for name, value, path in variables:
         passed_on = path[-2:-1] in (("headers",), ("env",))
         ordinary = passed_on and _ORDINARY_NAMES & {name.lower(), str(path[-1]).lower()}
-        if (passed_on and not ordinary) or (_SECRET_NAME.search(name) and "://" not in value):
+        if (passed_on and not ordinary) or (SECRET_NAME.search(name) and "://" not in value):
             yield value.strip()
 
 
@@ -101,7 +101,7 @@ def _credentials(settings: Any, name: str = "", within: str = "") -> Iterator[st
     elif isinstance(settings, str):
         if "://" in settings:
             yield from _url_credentials(settings)
-        if _SECRET_NAME.search(name) or _is_token(settings, name, within):
+        if SECRET_NAME.search(name) or _is_token(settings, name, within):
             yield settings
             yield settings.rpartition(" ")[2]  # the token of "Bearer token"
         if name.lower() == "cookie":
@@ -126,7 +126,7 @@ def _url_credentials(url: str) -> Iterator[str]:
         for login in (f"{user}:{password}", f"\0{user}\0{password}", secret):  # HTTP's, then SMTP's
             yield b64encode(unquote(login).encode()).decode()
     for name, value in parse_qsl(parts.query):
-        if _SECRET_NAME.search(name) and name not in _ORDINARY_NAMES:
+        if SECRET_NAME.search(name) and name not in _ORDINARY_NAMES:
             yield value
 
 
