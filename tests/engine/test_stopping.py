@@ -6,6 +6,7 @@ import pytest
 
 from depute.core.chat import ModelReply
 from depute.core.errors import Conflict
+from depute.nodes.python import Python
 from depute.store import runs
 from depute.testing import ScriptedModel, call
 from tests.engine.desk import (
@@ -190,3 +191,22 @@ async def test_time_in_line_behind_another_turn_is_not_running_time(build):
     await asyncio.sleep(1.2)
     release()
     assert (await answer(workspace, "done")).status == "completed"
+
+
+async def test_a_cancel_ends_all_below_an_agent_whose_tools_must_be_listed_again(
+    build, monkeypatch
+):
+    async def listed(self, run):
+        return await run.read(lambda: tools(self, run), None)
+
+    tools = Python.tools
+    monkeypatch.setattr(Python, "tools", listed)  # as a server's tools are
+    monkeypatch.setattr(Python, "listing_seconds", 0)
+    main = flow(a=caller("child", "pay"), child=action("child", mode="wait"))
+    main["nodes"]["pay"] = pay("B", timeout=0.05)
+    workspace = await build(ScriptedModel(obey), tools=TOOLS, main=main, child=APPROVED)
+    hold(workspace.folder, "B")
+    run = await workspace.runs.cancel((await workspace.run("main", "Hi")).id)
+    assert await endings(workspace, run.id) == [("main", *CANCELLED), ("child", *CANCELLED)]
+    assert [step["reason"] for step in run.steps if step.get("effect")] == ["uncertain"]
+    await assert_all_closed(workspace, run.id)

@@ -113,6 +113,8 @@ class Runner:
 
     def _finish(self, ending: Stop) -> None:
         ending = self.stopped or ending  # a run that was told to stop never ends as a success
+        if self.tree.resumed:
+            self._close_leftovers()
         self.tree.recorder.add(
             {
                 "type": "run.finished",
@@ -127,6 +129,19 @@ class Runner:
         )
         if any("task" in step for step in self.record.steps):
             self.tree.recorder.also(tasks.close, [self.id])
+
+    def _close_leftovers(self) -> None:
+        """A replay may be halted before it is back at every open step, as when it lists tools."""
+        why = self.stopped or CANCELLED
+        for step in reversed([step for step in self.record.steps if "ok" not in step]):
+            child = self.run_of(step.get("child_run", ""))
+            if child and child.status not in ENDED:
+                below = Runner(self.tree, child.id, self.tree.fixed, ())
+                below.stopped = why
+                below._finish(why)
+            tried = (self.id, f"{step['key']}/try1") in self.tree.journal.marks
+            error = StepError("The run was stopped.", "uncertain" if tried else why.reason)
+            self._finish_step(step["key"], step, self._failure(error))
 
     async def call(self, key: str, child: ChildCall) -> Run:
         """Run another workflow, as a run of its own. A replay finds the same child."""
