@@ -5,7 +5,17 @@ import sys
 
 import typer
 
-from depute.cli import authoring, inspecting, keys, running, schemas, serving, testing, transfer
+from depute.cli import (
+    authoring,
+    inspecting,
+    keys,
+    running,
+    schemas,
+    serving,
+    testing,
+    transfer,
+    upkeep,
+)
 from depute.cli.common import Folder, given_before_command, print_json, tell
 from depute.core.errors import CheckFailed, DeputeError
 
@@ -26,6 +36,8 @@ for command in (
     serving.serve,
     inspecting.runs,
     inspecting.tasks,
+    upkeep.prune,
+    upkeep.backup,
     transfer.export,
     transfer.import_,
     testing.test,

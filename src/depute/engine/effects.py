@@ -25,6 +25,11 @@ async def act(
     """Each try is marked on disk first. A mark with no result after it is an unknown outcome."""
     recorder, failures, unsure = run.tree.recorder, 0, False
     try:
+        if backed_up := run.tree.start.get("backed_up"):
+            why = "This run was restored from a backup, and may have made the call since then."
+            done, reply = await _ask_what_happened(run, key, f"{key}/restored{backed_up}", why)
+            if done:
+                return reply
         for number in count(1):
             why = "Depute stopped while the call was under way."
             if (run.id, f"{key}/try{number}") not in recorder.journal.marks:

@@ -48,6 +48,7 @@ def _inherited(tree: "Tree", workflow: str) -> Start:
         "thread": start["thread"],
         "depth": start["depth"],
         "limit": start.get("limit", 0),
+        "backed_up": start.get("backed_up", 0),
     }
 
 

@@ -33,6 +33,7 @@ class Start(TypedDict):
     speaker: NotRequired[Speaker]  # of a job, or of the follow-up turn that reports on one
     timeout: NotRequired[float | None]
     follow_up: NotRequired[str]
+    backed_up: NotRequired[int]  # when, if this tree comes from a backup
 
 
 def run_started(
