@@ -48,6 +48,7 @@ def manager_for(workspace: Workspace) -> StreamableHTTPSessionManager:
         on_call_tool=call_tool,
         get_tool_input_schema=lambda name: None,  # or the SDK lists every tool on each call
     )
+    server.middleware.clear()  # it only makes spans, and a run has a trace of its own
     return StreamableHTTPSessionManager(
         server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
     )
