@@ -228,3 +228,30 @@ NODES = st.builds(
 def test_any_file_gets_problems_on_real_lines_and_never_an_exception(nodes, inputs):
     text = json.dumps({"inputs": inputs, "nodes": nodes}, indent=1)
     assert all(1 <= problem.line <= text.count("\n") + 1 for problem in check_text(text))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "severity", "told"),
+    [
+        (["a: {type: agent, instrucions: }"], "error", 'mean "instructions"'),
+        (["a: {type: handoff, timeout: inf}"], "error", "finite"),
+        (["a: {type: agent, outputs: {x: {type: integer, enum: [a]}}}"], "error", "enum.0"),
+        (["a: {type: agent, tools: [t, t]}", f"t: {{{QUERY}}}"], "error", "listed twice"),
+        (["a: {type: sql, connection: shop, query: 'select 1 = ?'}"], "error", "by name"),
+        ([AGENT, calling("talks", "inputs: {x: {variable: ctx.id}}")], "error", "{{ ctx.id }}"),
+        (["a: {type: end, reply: '{{ steps.strt.x }}'}"], "warning", 'mean "start"'),
+        (["a: {type: set, vars: {x: ['{{ payload.x }}']}}"], "warning", '"approval"'),
+    ],
+)
+def test_what_could_never_work_is_found_before_a_run(nodes, severity, told):
+    [problem] = check(*nodes)
+    assert (problem.severity, told in problem.message) == (severity, True), problem
+
+
+def test_an_undeclared_input_is_a_warning_and_an_array_is_no_template():
+    query = {"type": "sql", "connection": "shop", "query": "select '{{1},{2}}', '{}' ? 'a'"}
+    reply = {"type": "end", "reply": "{{ input.amont }} {{ input.get('x') }}"}
+    text = json.dumps(flow({"inputs": {"amount": {}}}, q=query | {"next": "e"}, e=reply))
+    assert [p.message for p in check_text(text)] == [
+        '"input.amont" never has a value. Did you mean "amount"?'
+    ]

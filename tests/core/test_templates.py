@@ -28,6 +28,15 @@ JSON = st.recursive(
         ("{{ ctx.empty.get('a', 'x.items') }}", "x.items"),
         ("{% for k, v in ctx.order.items() %}{{ k }}{{ loop.index }}{% endfor %}", "items1"),
         ("{{ '<é>'|tojson }}", '"<é>"'),
+        ("{% raw %}{{ a.items < 1 }}{% endraw %}{# a < #}", "{{ a.items < 1 }}"),
+        ("{{- 0 <= ctx.n < 1 and not ctx.list|length > 2 -}}", True),
+        ("{{ '}} <' if ctx.order.items|length >= 1 else 'b' }}", "}} <"),
+        ("{% for n in ctx.list if n > 1 %}{{ n }}{% endfor %}", "2"),
+        ("{% set low = ctx.n < 1 %}{% if low %}y{% elif ctx.n > 1 %}n{% endif %}", "y"),
+        ("{{ ctx.none is not none and ctx.none > 1 }}", False),
+        ("{{ '20'|float < 100 and '2027-01-02' < '2027-02-01' }}", True),
+        ("{{ [{'a': 1}, {'a': 2}]|map(attribute='a')|sum }}", 3),
+        ("{{ [{'a': 1}, {}]|map(attribute='a', default=5)|sum }}", 6),
     ],
 )
 def test_rendering(source, value):
@@ -42,6 +51,10 @@ def test_rendering(source, value):
         "{{ [ctx.nope] }}",
         "{{ {'a': [ctx.nope]} }}",
         "{{ ctx.nope.a }}",
+        "{{ ctx.nope < 1 }}",
+        "{{ ctx.nope|length == 0 }}",
+        "{{ ctx.nope | urlencode }}",
+        "{{ ctx.nope|tojson }}",
     ],
 )
 def test_a_missing_value_is_named(source):
@@ -51,7 +64,12 @@ def test_a_missing_value_is_named(source):
 
 @pytest.mark.parametrize(
     "source",
-    ["{{ ctx.nope|tojson }}", "{{ ctx.empty.items }}", "{{ ctx.list[5] }}", "{{ 'x' * 10**9 }}"],
+    [
+        "{{ [{}]|map(attribute='a')|sum }}",
+        "{{ ctx.empty.items }}",
+        "{{ ctx.list[5] }}",
+        "{{ 'x' * 10**9 }}",
+    ],
 )
 def test_other_failures_are_step_errors(source):
     with pytest.raises(StepError):
@@ -65,6 +83,8 @@ def test_other_failures_are_step_errors(source):
         ("{{ inputs.a }}", 'mean "input"'),
         ("{{ ctx|uper }}", 'no filter named "uper"'),
         ("{{ ctx.pop('n') }}", "cannot change data"),
+        ("{{ ctx.list.append(3) }}", "cannot change data"),
+        ("{{ ctx.n is nul }}", 'no test named "nul"'),
         ("{{ debug() }}", 'no "debug"'),
     ],
 )
@@ -83,3 +103,17 @@ def test_a_test_that_would_always_be_true_is_refused(source):
 def test_any_data_passes_through_unchanged(value):
     assert render("{{ input.x }}", {"input": {"x": value}}) == value
     assert render("{{ [input.x] }}", {"input": {"x": value}}) == [value]
+
+
+@pytest.mark.parametrize(("limit", "told"), [("100", "a number with text"), (None, "with null")])
+def test_a_number_is_never_ordered_against_something_else(limit, told):
+    with pytest.raises(StepError, match=told):
+        render("{{ 9000 <= ctx.limit }}", {"ctx": {"limit": limit}})
+
+
+@given(
+    st.lists(st.integers(-3, 3), min_size=3, max_size=3), st.sampled_from(["<", "<=", ">", ">="])
+)
+def test_comparisons_keep_their_precedence(n, sign):
+    test = f"not ctx[0] + 1 {sign} ctx[1] * 2 or (ctx[2] {sign} 0) == (0 < ctx[0] < ctx[1])"
+    assert render(f"{{{{ {test} }}}}", {"ctx": n}) == eval(test, {"ctx": n})

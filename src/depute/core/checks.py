@@ -1,16 +1,18 @@
 """The one validator, behind `depute check`, publishing, import, paste and the canvas."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from depute.core.errors import Problem
+from depute.core.errors import Problem, suggest
 from depute.core.mapping import Binding
-from depute.core.node import Finding, FlowNode
+from depute.core.node import Finding, FlowNode, Node
+from depute.core.templates import paths_in
 from depute.core.wiring import Wiring
 from depute.core.workflow import Catalog, Workflow
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 MAX_TOOLS = 128
+RUN_FIELDS = ("id", "root", "parent", "conversation")
 
 
 def check_workflow(workflow: Workflow, catalog: Catalog) -> list[Problem]:
@@ -33,10 +35,26 @@ def _node_problems(wiring: Wiring, catalog: Catalog) -> Iterator[Problem]:
     bindings = {id: node.bindings(catalog) for id, node in flow.items()}
     for id, node in workflow.nodes.items():
         findings = [*node.check(workflow, catalog), *_tool_name_findings(id, wiring, bindings)]
+        findings += _reference_findings(node, workflow)
         if node.role == "tool":
             findings += _tool_findings(id, wiring, bindings[id])
         for path, message, severity in findings:
             yield workflow.document.problem(("nodes", id, *path), message, severity=severity)
+
+
+def _reference_findings(node: Node, workflow: Workflow) -> Iterator[Finding]:
+    """Values that no run can have. Only warnings, since the template may give a default."""
+    header = workflow.header
+    known: dict[str, Collection[str]] = {"steps": header.nodes, "run": RUN_FIELDS}
+    if header.inputs:
+        known["input"] = header.inputs
+    for at, source in node.templates():
+        for root, name in sorted({(*path.split("."), "")[:2] for path in paths_in(source)}):
+            if root == "payload" and at != ("approval",):
+                yield Finding(at, 'Only an "approval" has "payload". Use another name.', "warning")
+            elif root in known and name and name not in known[root] and not hasattr(dict, name):
+                message = f'"{root}.{name}" never has a value. {suggest(name, known[root])}'
+                yield Finding(at, message, "warning")
 
 
 def _tool_findings(id: str, wiring: Wiring, bindings: dict[str, Binding]) -> Iterator[Finding]:
@@ -72,7 +90,9 @@ def _tool_name_findings(
     owners: dict[str, str] = {}
     for link in wiring.out[agent]:
         for name in bindings.get(link.target, ()) if link.port.many else ():
-            if name in owners:
+            if owners.get(name) == link.target:
+                yield Finding(link.path, f'"{link.target}" is listed twice. Remove one.')
+            elif name in owners:
                 message = (
                     f'"{owners[name]}" and "{link.target}" both give this agent a tool named '
                     f'"{name}". Give one another "name".'

@@ -1,5 +1,6 @@
 """Input mappings: which fields of a tool the model fills, and which the author does."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -10,10 +11,11 @@ from depute.core.chat import ToolSpec
 from depute.core.errors import StepError, nearest, suggest
 from depute.core.schemas import Checker, JsonType, checkable, with_definitions
 from depute.core.shapes import Shape
-from depute.core.templates import Template, render
+from depute.core.templates import NAMES, Template, render
 from depute.core.values import Json
 
 _SOURCES = {"ai", "static", "variable"}
+_BARE_PATH = re.compile(rf"message|({'|'.join(NAMES)})(\.\w+)+")
 _TYPE_WORDS = {"type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf"}
 
 
@@ -42,6 +44,8 @@ class InputMapping(Shape):
     def _only_one_source(self) -> Self:
         if len(_SOURCES & self.model_fields_set) != 1:
             raise ValueError('Give exactly one of "ai", "static" and "variable".')
+        if self.variable and _BARE_PATH.fullmatch(self.variable):
+            raise ValueError(f'That would be sent as text. Write "{{{{ {self.variable} }}}}".')
         return self
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from depute.core.mapping import Binding
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Role = Literal["trigger", "step", "tool", "model", "personality", "operator"]
 Group = Literal["Flow", "Agent", "Tools"]
 Required = Annotated[str, Field(min_length=1)]
+Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 KINDS: dict[str, type["Node"]] = {}
 
@@ -83,6 +84,10 @@ class Node(Shape):
                         yield Link(node_id, port, str(target), (*path, port.field))
 
     def check(self, workflow: "Workflow", catalog: "Catalog") -> Iterator[Finding]:
+        yield from ()
+
+    def templates(self) -> Iterator[tuple[Path, str]]:
+        """Each template of the node, with its place."""
         yield from ()
 
     def callee(self) -> tuple[str, int | None] | None:

@@ -49,7 +49,10 @@ class Declared(Shape):
         return schema
 
     @model_validator(mode="after")
-    def _default_fits(self) -> Self:
+    def _values_fit(self) -> Self:
+        if self.enum and self.type:
+            choices = {"properties": {"enum": {"items": {"type": [self.type, "null"]}}}}
+            Checker(choices).conform({"enum": self.enum})
         if self.default is not None:
             schema = {"properties": {"default": self.json_schema()}}
             Checker(schema).conform({"default": self.default})

@@ -26,6 +26,7 @@ class Shape(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
+        allow_inf_nan=False,
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
         defer_build=True,
@@ -37,7 +38,10 @@ class Shape(BaseModel):
         """A key with nothing after it is as good as absent, unless null is a value there."""
         if not isinstance(data, dict):
             return data
-        return {k: v for k, v in data.items() if v is not None or k in ("static", "default")}
+        blank = {key for key, value in data.items() if value is None} - {"static", "default"}
+        if blank:  # a misspelt key is reported, blank or not
+            blank &= {info.alias or name for name, info in cls.model_fields.items()}
+        return {key: value for key, value in data.items() if key not in blank}
 
 
 S = TypeVar("S", bound=Shape)

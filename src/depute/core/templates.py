@@ -8,6 +8,7 @@ from minijinja import Environment, TemplateError
 from pydantic import AfterValidator, Field
 
 from depute.core.errors import StepError, suggest
+from depute.core.strictness import FILTERS, GLOBALS, KEY, no_value, tighten
 from depute.core.values import Json, map_text, plain, to_json
 
 NAMES = ("ctx", "input", "message", "vars", "steps", "chain", "run", "payload")
@@ -15,15 +16,6 @@ FUEL = 5_000_000  # enough to print tens of megabytes, and spent in well under a
 
 _ONE_EXPRESSION = re.compile(r"\s*\{\{-?((?:(?!\{\{).)*?)-?\}\}\s*", re.S)
 _TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.S)
-_MUTATORS = "pop|popitem|update|clear|setdefault"
-_METHODS = f"items|keys|values|get|copy|fromkeys|{_MUTATORS}"
-# The places where minijinja is more lenient than we are. Quoted text is matched to be skipped.
-_LENIENT = re.compile(
-    rf"""\[\s*["'](?P<index>{_METHODS})["']\s*\]|"[^"]*"|'[^']*'"""
-    rf"|\.(?P<mutator>{_MUTATORS})\s*\(|\.(?P<key>{_METHODS})\b(?!\s*\()"
-    r"|(?P<json>\|\s*tojson\b)|\|\s*(?P<filter>\w+)"
-)
-_KEY = "key__"
 # An expression hands its value to `_keep`. Printing is what makes a missing part raise.
 _KEEP = (
     "{%% set _value = (%s) %%}{%% if _keep(_value) %%}{%% for part in [_value] recursive %%}"
@@ -38,8 +30,8 @@ class _Keyed(dict[str, Any]):
     """Answers `order.key__items` with the key `items`, where `order.items` would be a method."""
 
     def __missing__(self, name: str) -> Any:
-        if isinstance(name, str) and name.startswith(_KEY):
-            return self[name.removeprefix(_KEY)]
+        if isinstance(name, str) and name.startswith(KEY):
+            return self[name.removeprefix(KEY)]
         raise KeyError(name)
 
 
@@ -53,35 +45,20 @@ def _printed(value: Any) -> Any:
     return to_json(value) if isinstance(value, dict | list) else NotImplemented
 
 
-def _tojson(value: Any, **_: Any) -> str:
-    if value is Ellipsis:
-        raise StepError("The value given to tojson is missing.")
-    return to_json(value)
-
-
-def _tighten(match: re.Match[str]) -> str:
-    if match["mutator"]:
-        raise ValueError(f"A template cannot change data, so it cannot call {match['mutator']}().")
-    if match["filter"] and not Environment().eval_expr("name is filter", name=match["filter"]):
-        raise ValueError(f'There is no filter named "{match["filter"]}". Check its spelling.')
-    if name := match["key"] or match["index"]:
-        return f".{_KEY}{name}"
-    return "|default(_missing)|tojson" if match["json"] else match[0]
-
-
 class _Compiled:
     def __init__(self, source: str) -> None:
-        strict = _TAG.sub(lambda tag: _LENIENT.sub(_tighten, tag[0]), source)
-        self.keyed = _KEY in strict
         self.engine = Environment(
             undefined_behavior="strict",
             fuel=FUEL,
             keep_trailing_newline=True,
             finalizer=_printed,
-            filters={"tojson": _tojson},
-            globals={"_missing": Ellipsis},
+            filters=FILTERS | {"tojson": lambda value, **_: to_json(value)},
+            globals=GLOBALS,
         )
         self.engine.remove_global("debug")
+        self.engine.add_template("written", source)
+        strict = tighten(source)
+        self.keyed = KEY in strict
         self.engine.add_template("text", strict)
         single = _ONE_EXPRESSION.fullmatch(strict)
         self.expression = single[1] if single and _closes_once(single[1]) else None
@@ -120,7 +97,7 @@ def render(source: str, names: Json, *, typed: bool = True) -> Any:
         return compiled.value(names) if typed and compiled.expression else compiled.text(names)
     except TemplateError as error:
         raise StepError(_explain(error, source)) from None
-    except (TypeError, ValueError, AttributeError, KeyError) as error:  # from a dict's own method
+    except (TypeError, ValueError, AttributeError, KeyError) as error:  # from Python's side
         raise StepError(f"The template {_excerpt(source)} failed: {error}") from None
 
 
@@ -135,9 +112,9 @@ def render_all(value: Any, names: Json) -> Any:
 def _explain(error: TemplateError, source: str) -> str:
     if error.kind == "OutOfFuel":
         return f"The template {_excerpt(source)} does more work than the limit allows."
-    detail = (error.detail or error.message).replace(_KEY, "")
+    detail = (error.detail or error.message).replace(KEY, "")
     if error.kind == "UndefinedError" and (name := re.match("`(.+)` is undefined", detail)):
-        return f'A template needs "{name[1]}", which has no value.'
+        return no_value(name[1])
     return f"The template {_excerpt(source)} failed: {detail}."
 
 
@@ -157,6 +134,13 @@ def check_template(source: str) -> str:
         if name not in NAMES and name not in engine.globals and name not in ("loop", "caller"):
             raise ValueError(f'Templates have no "{name}". {suggest(name, NAMES)}')
     return source
+
+
+def paths_in(source: str) -> set[str]:
+    """What a template that has been checked reads, such as "input.amount"."""
+    if "{" not in source:
+        return set()
+    return _compile(source).engine.undeclared_variables_in_template("written", nested=True)
 
 
 def check_expression(source: str) -> str:

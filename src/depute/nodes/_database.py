@@ -26,6 +26,8 @@ _TOKEN = re.compile(
     | --[^\n]* | /\*.*?\*/ | :: | (?<!\w):(?P<name>[^\W\d]\w*) | (?P<end>;)""",
     re.VERBOSE | re.DOTALL,
 )
+# After an operand, ? is one of Postgres's operators.
+_POSITIONAL = re.compile(r"(?<![\w$])\$\d|[=<>(,]\s*\?")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Statement:
     names: list[str]
     numbered: str  # with $1, $2 and so on
     several: bool
+    positional: bool
 
     @classmethod
     def read(cls, text: str) -> "Statement":
@@ -45,7 +48,7 @@ class Statement:
         )
         bare = _TOKEN.sub(lambda m: m["end"] or " ", text)
         several = len([part for part in bare.split(";") if part.strip()]) > 1
-        return cls(text, names, numbered, several)
+        return cls(text, names, numbered, several, bool(_POSITIONAL.search(_TOKEN.sub("x", text))))
 
 
 class Link(Protocol):

@@ -17,6 +17,7 @@ from depute.core.records import Step
 from depute.core.templates import check_expression
 from depute.core.values import Json
 from depute.core.workflow import Catalog, Workflow
+from depute.core.yamlfile import Path
 from depute.nodes._call import DEFAULT_TIMEOUT, Call, Offer, Tool, failure_of, result_of
 
 C = TypeVar("C")
@@ -88,6 +89,12 @@ class ToolNode(FallibleNode):
                 "from A to Z, digits, _ and -, starting with a letter or _."
             )
             yield Finding(("name",), message)
+
+    def templates(self) -> Iterator[tuple[Path, str]]:
+        if isinstance(self.approval, str):
+            yield ("approval",), self.approval
+        for name, mapping in self.inputs.items():
+            yield ("inputs", name), mapping.variable or ""
 
     def needs_people(self) -> bool:
         return self.approval is not False

@@ -4,9 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar
-
-from pydantic import BeforeValidator
+from typing import ClassVar
 
 from depute.core.checks import TOOL_NAME
 from depute.core.context import RunContext
@@ -19,13 +17,6 @@ from depute.core.workflow import Catalog, Workflow
 from depute.nodes._call import Tool
 from depute.nodes._sending import Sending
 from depute.nodes._tool import ToolNode
-
-
-def _one_or_many(names: Any) -> Any:
-    return [names] if isinstance(names, str) else names
-
-
-Names = Annotated[list[str], BeforeValidator(_one_or_many)]
 
 
 class ToolSet(ToolNode):

@@ -4,18 +4,19 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from depute.core.chat import Message, ModelRequest, ToolCall
 from depute.core.context import RunContext, TaskRequest, succeeded
 from depute.core.errors import StepError
 from depute.core.mapping import Signature
-from depute.core.node import NEXT, ON_ERROR, FallibleNode, Finding, Port
+from depute.core.node import NEXT, ON_ERROR, FallibleNode, Finding, Names, Port
 from depute.core.records import Step
 from depute.core.schemas import Declared, Form
 from depute.core.templates import Template, render_text
 from depute.core.values import Json, to_json
 from depute.core.workflow import Catalog, Workflow
+from depute.core.yamlfile import Path
 from depute.nodes._call import Call, Offer, result_of
 from depute.nodes._toolbox import Answered, Toolbox
 from depute.nodes.model import ModelChoice
@@ -41,7 +42,7 @@ class Agent(FallibleNode):
     """It may put a question to the user, and wait for the answer."""
     ask_timeout: PositiveFloat | None = None
     """Seconds to wait for that answer."""
-    tools: list[str] = Field(default_factory=list)
+    tools: Names = Field(default_factory=list)
     model: str | None = None
     personality: str | None = None
     operator: str | None = None
@@ -57,15 +58,14 @@ class Agent(FallibleNode):
         Port("tools", "Action", ("tool",), many=True),
     )
 
-    @field_validator("tools", mode="before")
-    @classmethod
-    def _one_or_many(cls, tools: Any) -> Any:
-        return [tools] if isinstance(tools, str) else tools
-
     def check(self, workflow: Workflow, catalog: Catalog) -> Iterator[Finding]:
         if self.model is None and "default" not in catalog.config.models:
             message = 'This agent has no model. Add "default" under "models" in depute.yaml.'
             yield Finding(("model",), message)
+
+    def templates(self) -> Iterator[tuple[Path, str]]:
+        yield ("instructions",), self.instructions
+        yield ("prompt",), self.prompt or ""
 
     async def visit(self, run: RunContext, key: str) -> str | None:
         run.speaker = self.id

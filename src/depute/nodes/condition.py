@@ -9,6 +9,7 @@ from depute.core.records import Step
 from depute.core.shapes import Shape
 from depute.core.templates import Expression, render
 from depute.core.workflow import Catalog, Workflow
+from depute.core.yamlfile import Path
 
 
 class Branch(Shape):
@@ -35,6 +36,10 @@ class Condition(FallibleNode):
             if branch.name in taken:
                 yield Finding(("branches", n), f'The name "{branch.name}" is taken. Pick another.')
             taken.add(branch.name)
+
+    def templates(self) -> Iterator[tuple[Path, str]]:
+        for n, branch in enumerate(self.branches):
+            yield ("branches", n, "if"), branch.test
 
     async def visit(self, run: RunContext, key: str) -> str | None:
         async def choose(outcome: Step) -> None:

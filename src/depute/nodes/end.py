@@ -1,9 +1,11 @@
+from collections.abc import Iterator
 from typing import Literal
 
 from depute.core.context import RunContext, succeeded
 from depute.core.node import FlowNode
 from depute.core.records import Step
 from depute.core.templates import Template, render_text
+from depute.core.yamlfile import Path
 
 
 class End(FlowNode):
@@ -16,6 +18,9 @@ class End(FlowNode):
     """The run's exit reason."""
 
     label = "End"
+
+    def templates(self) -> Iterator[tuple[Path, str]]:
+        yield ("reply",), self.reply or ""
 
     async def visit(self, run: RunContext, key: str) -> None:
         async def word(outcome: Step) -> None:

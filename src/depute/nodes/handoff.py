@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import Field, PositiveFloat
@@ -8,6 +9,7 @@ from depute.core.node import NEXT, FlowNode, Port
 from depute.core.records import Step
 from depute.core.schemas import Declared
 from depute.core.templates import Template, render_text
+from depute.core.yamlfile import Path
 
 
 class Handoff(FlowNode):
@@ -30,6 +32,9 @@ class Handoff(FlowNode):
 
     def needs_people(self) -> bool:
         return True
+
+    def templates(self) -> Iterator[tuple[Path, str]]:
+        yield ("note",), self.note
 
     async def visit(self, run: RunContext, key: str) -> str | None:
         async def hand_over(outcome: Step) -> None:

@@ -7,14 +7,14 @@ from pydantic import Field
 from depute.core.config import HttpConnection
 from depute.core.context import RunContext
 from depute.core.errors import StepError, suggest
-from depute.core.node import Finding
+from depute.core.node import Finding, Names
 from depute.core.workflow import Catalog, Workflow
 from depute.nodes._call import Tool
 from depute.nodes._openapi import Api, api_of
 from depute.nodes._request import READS
 from depute.nodes._sending import Sending
 from depute.nodes._tool import check_connection, connection_of
-from depute.nodes._toolset import Names, ToolSet
+from depute.nodes._toolset import ToolSet
 from depute.nodes.http import send
 
 

@@ -9,7 +9,7 @@ from depute.core.config import McpConnection
 from depute.core.context import Environment, RunContext
 from depute.core.errors import StepError, suggest
 from depute.core.mapping import Signature
-from depute.core.node import Finding
+from depute.core.node import Finding, Names
 from depute.core.threads import in_thread
 from depute.core.values import Json
 from depute.core.workflow import Catalog, Workflow
@@ -17,7 +17,7 @@ from depute.nodes._call import Call, Tool
 from depute.nodes._foreign import Schemas, as_map
 from depute.nodes._sending import Sending
 from depute.nodes._tool import check_connection, connection_of
-from depute.nodes._toolset import Names, ToolSet
+from depute.nodes._toolset import ToolSet
 
 if TYPE_CHECKING:
     from depute.nodes._clients.mcp import Server

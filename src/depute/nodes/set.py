@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import Field
@@ -7,7 +8,8 @@ from depute.core.errors import StepError
 from depute.core.node import NEXT, ON_ERROR, FallibleNode
 from depute.core.records import Step
 from depute.core.templates import Templated, render_all
-from depute.core.values import encode
+from depute.core.values import encode, leaves
+from depute.core.yamlfile import Path
 
 MAX_BYTES = 10_000_000  # a loop that doubles a variable must stop before memory does
 
@@ -21,6 +23,10 @@ class Set(FallibleNode):
 
     label = "Set variables"
     ports = (NEXT, ON_ERROR)
+
+    def templates(self) -> Iterator[tuple[Path, str]]:
+        for name, value in self.vars.items():
+            yield from ((("vars", name), leaf) for leaf in leaves(value) if isinstance(leaf, str))
 
     async def visit(self, run: RunContext, key: str) -> str | None:
         async def evaluate(outcome: Step) -> None:

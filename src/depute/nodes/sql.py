@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal
@@ -10,6 +11,8 @@ from depute.nodes._call import Call
 from depute.nodes._database import Statement, database_of
 from depute.nodes._sending import Sending
 from depute.nodes._tool import ToolNode, check_connection, connection_of
+
+_TEMPLATE = re.compile(r"\{\{-?\s*[A-Za-z_]\w*\s*([.|\[]|\}\})")  # not the array '{{1},{2}}'
 
 
 class Sql(ToolNode):
@@ -37,9 +40,11 @@ class Sql(ToolNode):
     def check(self, workflow: Workflow, catalog: Catalog) -> Iterator[Finding]:
         yield from super().check(workflow, catalog)
         yield from check_connection(self.connection, SqlConnection, catalog)
-        if "{{" in self.query:
+        if _TEMPLATE.search(self.query):
             message = 'A query is not a template. Write :name there, and map it under "inputs".'
             yield Finding(("query",), message)
+        if self.statement.positional:
+            yield Finding(("query",), "Parameters go by name. Write :name in place of ? or $1.")
         if self.statement.several:
             yield Finding(("query",), "A query is one statement. Give each a node of its own.")
 
