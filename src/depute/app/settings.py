@@ -1,27 +1,32 @@
 """Loads depute.yaml, .env and tools.py, and loads them again when they change."""
 
 import asyncio
+import inspect
 import io
 import os
+import re
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 
-from dotenv import dotenv_values
+from dotenv.parser import Original, parse_stream
 
 from depute.app.files import read_text
 from depute.core.chat import Model
-from depute.core.config import CONFIG_FILE, ModelConfig, read_config
+from depute.core.config import CONFIG_FILE, ModelConfig, Variable, read_config
 from depute.core.context import Harness
 from depute.core.errors import CheckFailed, Problem
 from depute.core.functions import MARK, Function, describe_function
+from depute.core.secrets import Scrubber
 from depute.core.values import digest
 from depute.engine.environment import Loaded
 
 TOOLS_FILE = "tools.py"
 ENV_FILE = ".env"
+
+_CREDENTIAL = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.I)
 
 
 class Settings:
@@ -45,11 +50,18 @@ class Settings:
         return self._loaded
 
     def variables(self) -> dict[str, str]:
-        text = read_text(self.folder, ENV_FILE) if (self.folder / ENV_FILE).is_file() else ""
-        found = dotenv_values(stream=io.StringIO(text), interpolate=False)
-        return {name: value for name, value in found.items() if value is not None} | dict(
-            os.environ
-        )
+        return self._dotenv() | dict(os.environ)
+
+    def _dotenv(self) -> dict[str, str]:
+        lines = list(parse_stream(io.StringIO(self._optional(ENV_FILE))))
+        message = "This line cannot be read. Write NAME=value, and close any quotes."
+        if faulty := [_line_of(line.original) for line in lines if line.error]:
+            problems = [Problem(message, ENV_FILE, number) for number in faulty]
+            raise CheckFailed(f"{ENV_FILE} cannot be used:", problems)
+        return {line.key: line.value for line in lines if line.key and line.value is not None}
+
+    def _optional(self, name: str) -> str:
+        return read_text(self.folder, name) if (self.folder / name).is_file() else ""
 
     def is_stale(self) -> bool:
         return self._stamps() != self._stamp
@@ -64,7 +76,9 @@ class Settings:
         self._stamp = self._stamps()
         try:
             config = read_config(read_text(self.folder, CONFIG_FILE), self.variables())
-            functions = self._functions()
+            source = self._optional(TOOLS_FILE)
+            config.variables.extend(self._credentials_of_tools(source))
+            functions = self._functions(source, Scrubber(config))
         except CheckFailed as fault:
             self.fault = fault
             return None
@@ -75,10 +89,16 @@ class Settings:
         self._loaded = Loaded(self.folder, config, functions, self._overrides, self.harness)
         return replaced
 
-    def _functions(self) -> dict[str, Function]:
-        source = read_text(self.folder, TOOLS_FILE) if (self.folder / TOOLS_FILE).exists() else ""
+    def _credentials_of_tools(self, source: str) -> Iterator[Variable]:
+        """A Python tool finds its own keys, and an exception may well quote one."""
+        named = [(name, os.environ.get(name, "")) for name in set(re.findall(r"\w+", source))]
+        for name, value in (*self._dotenv().items(), *named):
+            if value and (_CREDENTIAL.search(name) or "://" in value):
+                yield Variable(name, value, ())
+
+    def _functions(self, source: str, scrubber: Scrubber) -> dict[str, Function]:
         if source != self._tools[0]:
-            self._tools = source, _load_tools(self.folder / TOOLS_FILE, source)
+            self._tools = source, _load_tools(self.folder / TOOLS_FILE, source, scrubber)
         return self._tools[1]
 
     async def aclose(self) -> None:
@@ -86,7 +106,13 @@ class Settings:
             await self._loaded.aclose()
 
 
-def _load_tools(path: Path, source: str) -> dict[str, Function]:
+def _line_of(statement: Original) -> int:
+    """The parser counts a statement from the blank lines before it."""
+    blank = statement.string.removesuffix(statement.string.lstrip())
+    return statement.line + blank.count("\n")
+
+
+def _load_tools(path: Path, source: str, scrubber: Scrubber) -> dict[str, Function]:
     """Runs the source itself, because an import may serve stale bytecode after a quick edit."""
     module = ModuleType(f"depute_tools_{digest(str(path), 4)}")
     module.__file__ = str(path)
@@ -98,15 +124,16 @@ def _load_tools(path: Path, source: str) -> dict[str, Function]:
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         line = frames[-1].lineno if frames else getattr(error, "lineno", 1)
-        raise _fault(f"It raised {type(error).__name__}: {error}", line) from error
+        raise _fault(scrubber.text(f"It raised {type(error).__name__}: {error}"), line) from None
     marked = {k: v for k, v in vars(module).items() if isinstance(getattr(v, MARK, None), bool)}
     functions = {}
     for name, function in marked.items():
         try:
             functions[name] = describe_function(function)
         except Exception as error:
+            code = getattr(inspect.unwrap(function), "__code__", None)
             message = f'"{name}" cannot be a tool: {str(error).splitlines()[0]}'
-            raise _fault(message, function.__code__.co_firstlineno) from error
+            raise _fault(message, code.co_firstlineno if code else 1) from error
     return functions
 
 

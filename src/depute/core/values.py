@@ -34,9 +34,15 @@ def plain(value: Any) -> Any:
     """A copy made of JSON types alone. Half a Unicode pair cannot be stored, so it is replaced."""
     try:
         return decode(encode(value))
-    except UnicodeEncodeError:
-        text = json.dumps(value, ensure_ascii=False, default=_unusual)
+    except (UnicodeEncodeError, TypeError, RecursionError):  # the last two: a key that is no text
+        text = json.dumps(_text_keys(value), ensure_ascii=False, default=_unusual)
         return decode(encode(json.loads(_SURROGATE.sub("\ufffd", text))))
+
+
+def _text_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {as_text(plain(key)): _text_keys(item) for key, item in value.items()}
+    return [_text_keys(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def map_text(value: Any, change: Callable[[str], Any]) -> Any:

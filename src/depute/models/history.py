@@ -14,7 +14,7 @@ NO_RESULT = '{"error": "This call was interrupted and has no result."}'
 
 _LEGAL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}").fullmatch
 _LEGAL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}").fullmatch
-_check_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_check_object = msgspec.json.Decoder(dict).decode
 
 
 class Exchange(NamedTuple):

@@ -11,15 +11,17 @@ from depute.core.context import RunContext, TaskRequest
 from depute.core.errors import OutcomeUnknown, StepError
 from depute.core.mapping import Binding, Signature
 from depute.core.records import Step
-from depute.core.secrets import mask
+from depute.core.secrets import Scrubber, mask
 from depute.core.templates import render
-from depute.core.values import Json, as_text, digest, plain
+from depute.core.values import Json, as_text, digest, nested_deeper, plain
 
 if TYPE_CHECKING:
     from depute.nodes._tool import ToolNode
 
 DEFAULT_TIMEOUT = 60.0
 MAX_RESULT_CHARACTERS = 2_000_000
+MAX_RESULT_NESTING = 100
+MAX_ERROR_CHARACTERS = 10_000
 CHANGED = "The tool has changed or gone since this call was made, so it was not done."
 
 
@@ -152,10 +154,15 @@ class Offer:
         if not self.tool.outside and not effect:
             return await self.tool.call(call)
         timeout = (self.node and self.node.timeout) or DEFAULT_TIMEOUT
+        scrubber = call.run.env.scrubber
 
         async def attempt() -> Any:
             try:
-                return _cut(call.run.env.scrubber.value(plain(await self.tool.call(call))))
+                return _kept(await self.tool.call(call), scrubber)
+            except StepError as error:
+                if len(text := str(error)) > MAX_ERROR_CHARACTERS:
+                    error.args = (f"{scrubber.start(text, MAX_ERROR_CHARACTERS)}… (cut)",)
+                raise
             except asyncio.CancelledError:
                 if (task := asyncio.current_task()) and task.cancelling():
                     raise
@@ -168,11 +175,17 @@ class Offer:
         )
 
 
-def _cut(result: Any) -> Any:
-    text = as_text(result)
-    if len(text) <= MAX_RESULT_CHARACTERS:
-        return result
-    return {"truncated": True, "text": text[:MAX_RESULT_CHARACTERS]}
+def _kept(given: Any, scrubber: Scrubber) -> Any:
+    """It never fails: the call has been made, and a model that is told otherwise makes it again."""
+    try:
+        result = plain(given)
+        text = as_text(result)
+    except Exception as error:
+        why = f"The call was made, but its result is not JSON data ({type(error).__name__})."
+        return {"truncated": True, "text": why}
+    if len(text) > MAX_RESULT_CHARACTERS or nested_deeper(result, MAX_RESULT_NESTING):
+        return {"truncated": True, "text": scrubber.start(text, MAX_RESULT_CHARACTERS)}
+    return scrubber.value(result)
 
 
 def result_of(step: Step) -> Any:

@@ -1,4 +1,7 @@
-from collections.abc import Iterator
+import asyncio
+import inspect
+import traceback
+from collections.abc import AsyncIterator, Iterator
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -13,6 +16,12 @@ from depute.core.values import Json, plain
 from depute.core.workflow import Catalog, Workflow
 from depute.nodes._call import Call
 from depute.nodes._tool import ToolNode
+
+_LOST = (OutcomeUnknown, TimeoutError, ConnectionResetError, BrokenPipeError)
+# An answer that broke off, in httpx, aiohttp and http.client. These have no such cause.
+_LOST_BY_NAME = {
+    *("RemoteProtocolError", "ServerDisconnectedError", "ClientPayloadError", "IncompleteRead")
+}
 
 
 class Python(ToolNode):
@@ -44,15 +53,41 @@ class Python(ToolNode):
             raise StepError(f'tools.py no longer has the function "{self.function}".')
         keywords = _keywords(function, call)
         try:
-            if function.is_async:
-                return plain(await function.call(**keywords))
-            return plain(await in_thread(lambda: function.call(**keywords)))
-        except StepError:
+            return await _result(function, keywords)
+        except (StepError, asyncio.CancelledError, KeyboardInterrupt):
             raise
-        except (TimeoutError, ConnectionResetError, BrokenPipeError) as error:
-            raise OutcomeUnknown(f"{type(error).__name__}: {error}") from error
-        except (Exception, SystemExit) as error:
-            raise StepError(f"{type(error).__name__}: {error}") from error
+        except BaseException as error:
+            raise _failure(error) from error
+
+
+async def _result(function: Function, keywords: Json) -> Any:
+    def call_blocking() -> Any:
+        try:
+            result = function.call(**keywords)
+            return list(result) if isinstance(result, Iterator) else result
+        except (StopIteration, GeneratorExit) as error:  # neither can pass through a future
+            raise _failure(error) from error
+
+    result = function.call(**keywords) if function.is_async else await in_thread(call_blocking)
+    if inspect.isawaitable(result):  # a plain decorator hides that a function is async
+        result = await result
+    return [item async for item in result] if isinstance(result, AsyncIterator) else result
+
+
+def _failure(error: BaseException) -> StepError:
+    text = f"{type(error).__name__}: {traceback.TracebackException.from_exception(error)}"
+    return OutcomeUnknown(text) if _lost_contact(error) else StepError(text)
+
+
+def _lost_contact(error: BaseException) -> bool:
+    """Client libraries wrap a timeout or a dropped connection in errors of their own."""
+    queue = [error]
+    for found in queue:
+        if isinstance(found, _LOST) or type(found).__name__ in _LOST_BY_NAME:
+            return True
+        grouped = found.exceptions if isinstance(found, BaseExceptionGroup) else ()
+        queue += [e for e in (found.__cause__, found.__context__, *grouped) if e and e not in queue]
+    return False
 
 
 def _keywords(function: Function, call: Call) -> Json:
