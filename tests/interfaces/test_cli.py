@@ -80,3 +80,22 @@ async def test_files_as_windows_editors_save_them_read_like_clean_ones(tmp_path)
     for name, text in files.items():
         (tmp_path / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert (await depute(tmp_path, "run", "main")).out == "é\ntwo\n"
+
+
+async def test_a_tool_that_prints_or_never_returns_spoils_neither_output_nor_exit(
+    tmp_path, monkeypatch
+):
+    tools = """
+    import threading
+    print("loading")
+
+    @depute.tool(read_only=True)
+    def stuck():
+        print("working")
+        threading.Event().wait()
+    """
+    stuck = {"type": "python", "function": "stuck", "timeout": 0.2, "on_error": "e"}
+    write_workspace(tmp_path, tools=tools, main=flow(stuck=stuck, e=end("₹450")))
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    ran = await depute(tmp_path, "run", "main", "--input", "a=" + "[" * 9000)
+    assert (ran.code, ran.out, "loading" in ran.err) == (0, "₹450\n", True)

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractContextManager, AsyncExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -42,10 +43,18 @@ def with_workspace(folder: Path | None, use: Callable[["Workspace"], Awaitable[T
     from depute.app.workspace import Workspace
 
     async def main() -> T:
-        async with Workspace(folder_of(folder), resume=False) as workspace:
+        async with AsyncExitStack() as stack:
+            with prints_aside():
+                workspace = Workspace(folder_of(folder), resume=False)
+                await stack.enter_async_context(workspace)
             return await use(workspace)
 
     return run_async(main())
+
+
+def prints_aside() -> AbstractContextManager[object]:
+    """What tools.py prints must not get into a reply or into JSON."""
+    return redirect_stdout(sys.stderr)
 
 
 def print_json(value: Any) -> None:
@@ -90,6 +99,6 @@ def pairs(items: list[str] | None, option: str) -> dict[str, Any]:
             raise DeputeError(f'{option} takes NAME=VALUE, and got "{item}".')
         try:
             found[name] = json.loads(value) if value.startswith(("{", "[")) else value
-        except ValueError:
+        except (ValueError, RecursionError):
             found[name] = value
     return found

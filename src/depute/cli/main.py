@@ -1,5 +1,6 @@
 """The `depute` command. Commands import the engine when they run, so that help is instant."""
 
+import io
 import os
 import sys
 
@@ -54,6 +55,8 @@ def options(workspace: Folder = None) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="depute")
     except DeputeError as error:

@@ -12,6 +12,7 @@ from depute.cli.common import (
     pairs,
     print_json,
     printable,
+    prints_aside,
     tell,
     with_workspace,
 )
@@ -45,9 +46,11 @@ def run(
     request = _request(message, input, ctx, live, conversation)
 
     async def main(opened: "Workspace") -> "Run":
-        ended = await run_with_tree(opened, workflow, request)
+        with prints_aside():
+            ended = await run_with_tree(opened, workflow, request)
         print_json(ended) if as_json else report(ended)
-        await finish_jobs(opened, ended.id)
+        with prints_aside():
+            await finish_jobs(opened, ended.id)
         return ended
 
     ended = with_workspace(workspace, main)
