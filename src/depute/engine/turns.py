@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_MESSAGES = 200
 MAX_CHARACTERS = 100_000
+UNFINISHED = "Sorry, I could not finish your earlier request."
 POLL_SECONDS = 0.05
 
 
@@ -99,6 +100,8 @@ def end_turn(tree: "Tree", thread: str) -> None:
         tree.say(run.reply, late=not prompted)
     elif note := _left_unsaid(tree):
         tree.recorder.also(conversations.say, thread, run.id, "note", note)
+        if run.status != "completed" and tree.has_waited() and not prompted:
+            tree.say(UNFINISHED, late=True)  # the user was told to expect an answer
 
 
 def _left_unsaid(tree: "Tree") -> str:
