@@ -52,7 +52,7 @@ def _serve(inbox: SimpleQueue[Any]) -> Iterator[Event]:
     except Exception as error:
         yield {"error": f"It is not a folder, and could not be downloaded: {_cause(error)}"}
         return
-    print(f"Loading {source['name']}. This can take a minute.", file=sys.stderr, flush=True)
+    print(f"\nLoading {source['name']}. This can take a minute.", file=sys.stderr, flush=True)
     _silence(sys.stderr.fileno())
     try:
         runner = _load(folder, source["options"])
