@@ -1,4 +1,6 @@
 import react from "@vitejs/plugin-react";
+import { readFileSync, writeFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import { build, defineConfig, type Plugin } from "vite";
 
 /** The widget shares nothing with the studio, and is built beside it as one classic script. */
@@ -23,8 +25,18 @@ const widget: Plugin = {
   },
 };
 
+/** Compressed once here, so that the server only has to send them. */
+const gzip: Plugin = {
+  name: "gzip",
+  writeBundle({ dir }, bundle) {
+    for (const name of Object.keys(bundle).filter((name) => /\.(js|css)$/.test(name))) {
+      writeFileSync(`${dir}/${name}.gz`, gzipSync(readFileSync(`${dir}/${name}`)));
+    }
+  },
+};
+
 export default defineConfig({
-  plugins: [react(), widget],
+  plugins: [react(), gzip, widget],
   build: {
     outDir: "../src/depute/studio",
     emptyOutDir: true,

@@ -53,7 +53,6 @@ async def test_the_draft_is_tried_in_the_chat(studio):
         await tools.last.get_by_role("link", name="Open child run").click()
         await expect(page.get_by_role("status")).to_have_text("Failed")
         await page.go_back()
-        await open_panel(page, "Test chat")
         await expect(bubbles).to_have_count(4)
 
         await say("slow")

@@ -116,10 +116,28 @@ async def test_two_tabs_and_a_lost_connection_lose_nothing(studio):
     for choice, kept in (("Use the file's", "Theirs 1"), ("Keep mine", "Mine 2")):
         theirs = f"Theirs {kept[-1]}"
         await edit_apart(f"Mine {kept[-1]}", "Instructions", theirs)
+        await mine.field("Prompt").fill(choice)  # not in conflict, so either choice keeps it
         await page.unroute("**/draft")
-        await expect(banner).to_contain_text("nodes.agent.instructions (line 7)")
+        await expect(banner).to_contain_text(f'nodes.agent.instructions is now "{theirs}" (line 7)')
         assert mine.stored("nodes.agent.instructions") == theirs
         await mine.button(choice).click()
         await expect(mine.field("Instructions")).to_have_value(kept)
         await mine.saves("nodes.agent.instructions", kept)
         await expect(banner).to_be_hidden()
+        assert mine.stored("nodes.agent.prompt") == choice
+
+
+async def test_a_long_number_keeps_every_digit(studio):
+    account = 2**53 + 1
+    text = TEXT + f"  note:\n    type: set\n    vars:\n      account: {account}  # the bank's\n"
+    opened = await studio("/workflows/main", config=CONFIG, main=text)
+    canvas = Canvas(opened, "main")
+    await canvas.open("note")
+    await expect(canvas.field("Value")).to_have_value(str(account))
+    await canvas.field("Node id").fill("bank")
+    await opened.page.keyboard.press("Enter")
+    await canvas.saves("nodes.bank.vars.account", account)
+    assert canvas.file.read_text() == text.replace("note:", "bank:")
+    await canvas.field("Value").fill(str(account + 2))
+    await canvas.button("Duplicate node").click()
+    await canvas.saves("nodes.bank_2.vars.account", account + 2)

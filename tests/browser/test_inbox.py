@@ -54,6 +54,9 @@ async def test_each_kind_of_task_is_answered(studio):
         await press("Done", "Answered")
 
         await task.get_by_label("Answer").fill("Yes, once.")
+        await task.get_by_role("link", name="View run").click()
+        await expect(page.get_by_role("tree")).to_be_visible()
+        await page.go_back()
         await press("Send answer", "Answered")
 
         await expect(task).to_contain_text("may happen twice")

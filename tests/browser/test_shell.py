@@ -16,6 +16,15 @@ async def test_signing_in_by_form_and_by_link(studio):
     await expect(linked.get_by_role("heading", name="Workflows", exact=True)).to_be_visible()
     assert KEY not in linked.url
 
+    script = opened.server.url + await linked.locator("script[src]").get_attribute("src")
+    texts = set()
+    for encoding in ("gzip", "identity"):
+        async with opened.server.http.get(script, headers={"Accept-Encoding": encoding}) as asset:
+            assert asset.headers.get("Content-Encoding", "identity") == encoding
+            assert "immutable" in asset.headers["Cache-Control"]
+            texts.add(await asset.text())
+    assert len(texts) == 1
+
 
 async def test_an_operator_lands_in_the_inbox_and_a_wrong_key_on_the_form(studio):
     opened = await studio(key="mistyped")

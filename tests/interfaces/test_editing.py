@@ -5,6 +5,7 @@ import copy
 import pytest
 
 from depute.app import inspection, views
+from depute.app.kinds import kinds
 from depute.core.errors import CheckFailed, Conflict, DeputeError
 from depute.core.verdicts import judge
 from depute.testing import ScriptedModel
@@ -55,8 +56,18 @@ async def test_a_file_that_does_not_read_is_never_written(build, tmp_path, broke
     (path := tmp_path / "workflows/child.yaml").write_bytes(broken)
     assert await data_of(workspace, "child") is None
     with pytest.raises(CheckFailed, match="left as it is"):
-        await workspace.editing.save("child", CHILD, CHILD | {"name": "New"}, force=True)
+        await workspace.editing.save("child", CHILD, CHILD | {"name": "New"}, "mine")
     assert path.read_bytes() == broken
+
+
+@pytest.mark.parametrize("field", ["name", "description"])
+async def test_the_limits_that_forms_count_to_are_the_validators(build, tmp_path, field):
+    workspace = await build(child=CHILD)
+    [limit] = [kind.limits[field] for kind in kinds() if kind.type == "action"]
+    for length, faulted in ((limit, []), (limit + 1, [field])):
+        write_workflow(tmp_path, "main", flow(call=action("child") | {field: "x" * length}))
+        problems = await workspace.workflows.check("main")
+        assert [p.field for p in problems if p.severity == "error"] == faulted
 
 
 async def test_a_workflow_in_use_cannot_be_deleted(build, tmp_path):

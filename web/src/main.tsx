@@ -5,6 +5,9 @@ import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/client";
 import { App } from "./shell/App";
+import { prefetch } from "./shell/prefetch";
+
+prefetch(location.pathname);
 
 createRoot(document.getElementById("root")!).render(
   <StrictMode>

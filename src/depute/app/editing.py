@@ -8,6 +8,7 @@ import tempfile
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Literal
 
 from depute.app import transfer, views
 from depute.app.drafts import FOLDER
@@ -18,13 +19,16 @@ from depute.core import yamlwrite
 from depute.core.errors import CheckFailed, Conflict, Problem, Unavailable
 from depute.core.merge import merge, same
 from depute.core.shapes import FORMAT, format_problems
-from depute.core.values import Json
+from depute.core.values import Json, to_json
 from depute.core.yamledit import rewrite
 from depute.core.yamlfile import read_yaml
 from depute.store import versions
 
 REMEMBERED_TEXTS = 200
 BOM = "\ufeff"
+SHOWN_CHARACTERS = 80
+
+Winner = Literal["mine", "file"] | None
 
 
 class EditConflict(CheckFailed):
@@ -56,15 +60,15 @@ class Editing:
             await asyncio.to_thread(self._add_files, {id: yamlwrite.dump(data)})
         return await self.library.look(views.draft, id)
 
-    async def save(self, id: str, base: Json, data: Json, *, force: bool = False) -> Draft:
+    async def save(self, id: str, base: Json, data: Json, winner: Winner = None) -> Draft:
         """Make in the file the changes that lead from `base` to `data`.
 
         Changes made to the file meanwhile stay. One to the same value is a conflict, and then
-        nothing is written unless `force` says that this side wins.
+        nothing is written unless `winner` says whose value stands.
         """
         async with self._writing:
             file = await self.library.look(lambda shelf: shelf.require_draft(id).document.file)
-            await asyncio.to_thread(self._change, file, base, data, force)
+            await asyncio.to_thread(self._change, file, base, data, winner)
         return await self.library.look(views.draft, id)
 
     async def delete(self, id: str) -> None:
@@ -86,7 +90,7 @@ class Editing:
             await asyncio.to_thread(self._add_files, texts)
         return transfer.Imported(ids, await self.library.check(*texts))
 
-    def _change(self, file: str, base: Json, data: Json, force: bool) -> None:
+    def _change(self, file: str, base: Json, data: Json, winner: Winner) -> None:
         path = (self.folder / file).resolve()
         try:
             found = path.read_bytes()
@@ -94,10 +98,11 @@ class Editing:
             raise Unavailable(f"Depute cannot read {file}: {error.strerror}.") from None
         now = read_whole(file, found)
         clashes: list[tuple[str | int, ...]] = []
-        merged = merge(base, data, now.data, clashes)
-        if clashes and not force:
+        first, second = (now.data, data) if winner == "file" else (data, now.data)
+        merged = merge(base, first, second, clashes)
+        if clashes and not winner:
             document = read_yaml(now.text, file)
-            problems = [document.problem(at, ".".join(map(str, at))) for at in clashes]
+            problems = [document.problem(at, _as_it_stands(now.data, at)) for at in clashes]
             raise EditConflict("These were also changed elsewhere, so nothing was saved:", problems)
         if not same(merged, now.data):
             text = self._text_of(now, merged)
@@ -127,6 +132,16 @@ class Editing:
             for path in made:
                 path.unlink()
             raise Unavailable(f"Depute cannot write to {FOLDER}/: {error.strerror}.") from None
+
+
+def _as_it_stands(value: Any, at: tuple[str | int, ...]) -> str:
+    name = ".".join(map(str, at))
+    for key in at:
+        if key not in value:
+            return f"{name} was removed"
+        value = value[key]
+    shown = to_json(value)
+    return f"{name} is now {shown[:SHOWN_CHARACTERS]}{'…' * (len(shown) > SHOWN_CHARACTERS)}"
 
 
 def read_whole(file: str, found: bytes) -> _Written:

@@ -1,6 +1,6 @@
 """What the studio's panel shows about one node, from the code that checks and runs it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from depute.app.shelf import Shelf
@@ -10,6 +10,12 @@ from depute.core.node import FlowNode, Node
 from depute.core.values import Json
 from depute.core.wiring import Wiring
 from depute.core.workflow import Catalog, Workflow
+
+NAMING_FIELDS: dict[str, Callable[[Catalog], Iterable[str]]] = {
+    "connection": lambda catalog: catalog.config.connections,
+    "use": lambda catalog: catalog.config.models,
+    "function": lambda catalog: catalog.functions,
+}
 
 
 @dataclass(frozen=True)
@@ -69,15 +75,14 @@ def _strays(bindings: list[Binding]) -> dict[str, str | None]:
 
 def _choices(node: Node, workflow: Workflow, catalog: Catalog) -> dict[str, list[str]]:
     """A name is offered if the node's own check has nothing against it."""
-    config, fields = catalog.config, {name: getattr(node, name) for name in type(node).model_fields}
+    fields = {name: getattr(node, name) for name in type(node).model_fields}
 
     def fits(field: str, name: str) -> bool:
         tried = type(node).model_construct(None, **fields | {field: name})
         return not any(found.path == (field,) for found in tried.check(workflow, catalog))
 
-    named: dict[str, Iterable[str]] = {
-        "connection": config.connections,
-        "use": config.models,
-        "function": catalog.functions,
+    return {
+        field: [name for name in names(catalog) if fits(field, name)]
+        for field, names in NAMING_FIELDS.items()
+        if field in fields
     }
-    return {f: [n for n in names if fits(f, n)] for f, names in named.items() if f in fields}

@@ -7,13 +7,16 @@ from functools import cache
 from pydantic.json_schema import models_json_schema
 
 import depute.nodes  # noqa: F401 - importing it registers the kinds
+from depute.app.inspection import NAMING_FIELDS
 from depute.core.config import Config
 from depute.core.node import KINDS, Group, Node, Port, Role
 from depute.core.shapes import Shape
 from depute.core.values import Json
 from depute.core.workflow import Header
+from depute.nodes._delegation import MAX_DESCRIPTION, Delegation
 
 DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+DELEGATION_LIMITS = {"name": 64, "description": MAX_DESCRIPTION}
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,29 @@ class Kind:
     role: Role
     ports: tuple[Port, ...]
     fields: Json  # a JSON Schema
+    limits: dict[str, int]
+    """The most characters that the validator allows in a field."""
+    naming: list[str]
+    """The fields that name something in the workspace, and so are chosen from a list."""
 
 
 @cache
 def kinds() -> list[Kind]:
-    return [
-        Kind(type, k.label, _summary(k), k.group, k.role, k.ports, k.model_json_schema())
-        for type, k in KINDS.items()
-    ]
+    return [_kind(type, kind) for type, kind in KINDS.items()]
+
+
+def _kind(name: str, kind: type[Node]) -> Kind:
+    return Kind(
+        type=name,
+        label=kind.label,
+        summary=_summary(kind),
+        group=kind.group,
+        role=kind.role,
+        ports=kind.ports,
+        fields=kind.model_json_schema(),
+        limits=DELEGATION_LIMITS if issubclass(kind, Delegation) else {},
+        naming=[field for field in NAMING_FIELDS if field in kind.model_fields],
+    )
 
 
 def _summary(kind: type[Node]) -> str:

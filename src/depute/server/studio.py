@@ -8,6 +8,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.routing import Route
+from starlette.types import Scope
 
 from depute.app.workspace import Workspace
 from depute.core.errors import Unavailable
@@ -23,6 +24,19 @@ PAGE_HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+FOR_GOOD = {"Cache-Control": "public, max-age=31536000, immutable", "Vary": "Accept-Encoding"}
+
+
+class _Assets(StaticFiles):
+    """The build names each script and style sheet by its content, and puts a .gz beside it."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        if not path.endswith((".js", ".css")):
+            return await super().get_response(path, scope)
+        zipped = "gzip" in Request(scope).headers.get("accept-encoding", "")
+        response = await super().get_response(f"{path}.gz" if zipped else path, scope)
+        response.headers.update(FOR_GOOD | ({"Content-Encoding": "gzip"} if zipped else {}))
+        return response
 
 
 def add_routes(router: APIRouter, workspace: Workspace) -> None:
@@ -35,7 +49,6 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
 
     for path in PAGES:
         router.add_route(path, page, include_in_schema=False)
-    assets = StaticFiles(directory=folder / "assets", check_dir=False)
     widget = StaticFiles(directory=folder, check_dir=False)
     router.routes.append(Route("/widget.js", GZipMiddleware(widget), methods=["GET"]))
-    router.mount("/assets", GZipMiddleware(assets, compresslevel=1))
+    router.mount("/assets", _Assets(directory=folder / "assets", check_dir=False))

@@ -6,13 +6,14 @@ export type WorkflowInfo = Schemas["Listed"];
 export type Kind = Schemas["Kind"];
 export type Kinds = Record<string, Kind>;
 
+export const workflowsQuery = {
+  queryKey: ["workflows"],
+  queryFn: async () => (await data(api.GET("/api/workflows"))).items,
+  staleTime: 1000, // the parts of a page that arrive one after another share one answer
+};
+
 export function useWorkflows() {
-  return useQuery({
-    queryKey: ["workflows"],
-    queryFn: async () => (await data(api.GET("/api/workflows"))).items,
-    refetchInterval: 3000,
-    enabled: useMayOpen()("/"),
-  });
+  return useQuery({ ...workflowsQuery, refetchInterval: 3000, enabled: useMayOpen()("/") });
 }
 
 /** Call after a publish, a restore or anything else that changes workflows behind the editor. */
@@ -21,15 +22,17 @@ export function refreshWorkflows() {
 }
 
 /** The node kinds by type, with their ports and JSON Schemas. */
+export const kindsQuery = {
+  queryKey: ["kinds"],
+  queryFn: async (): Promise<Kinds> => {
+    const { items } = await data(api.GET("/api/kinds"));
+    return Object.fromEntries(items.map((kind) => [kind.type, kind]));
+  },
+  staleTime: Infinity,
+};
+
 export function useKinds() {
-  return useQuery({
-    queryKey: ["kinds"],
-    queryFn: async (): Promise<Kinds> => {
-      const { items } = await data(api.GET("/api/kinds"));
-      return Object.fromEntries(items.map((kind) => [kind.type, kind]));
-    },
-    staleTime: Infinity,
-  });
+  return useQuery(kindsQuery);
 }
 
 /** A workflow as a run or a version fixed it. Give its `data` to GraphView. */

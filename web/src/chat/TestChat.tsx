@@ -3,6 +3,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { ArrowUp, MessagesSquare, RotateCcw, CircleStop } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useRef, useState, type KeyboardEvent } from "react";
 import { api, data } from "../api/client";
+import { exactly } from "../api/json";
 import type { RunOverlay } from "../graph/types";
 import { readFields, type Fields } from "../inbox/declared";
 import { useCancel, useRunTree } from "../runs/queries";
@@ -137,7 +138,10 @@ export function TestChat({ workflow, flush, onRun }: TestChatProps) {
 function useTrial(id: string): Trial {
   const query = useQuery({
     queryKey: ["workflows", id, "trial"],
-    queryFn: () => data(api.GET("/api/workflows/{id}/trial", { params: { path: { id } } })),
+    queryFn: () =>
+      exactly<Trial>(
+        api.GET("/api/workflows/{id}/trial", { params: { path: { id } }, parseAs: "text" }),
+      ),
     refetchInterval: 2000,
   });
   return query.data ?? NO_TRIAL;

@@ -3,6 +3,7 @@ import { MiniMap, type NodeChangeset, type Viewport } from "@xyflow/react";
 import { useEffect, useMemo, useState } from "react";
 import { IntentsContext, toEdges, toNodes, type CardNode, type Intents } from "../graph/elements";
 import { Flow, useNames } from "../graph/Flow";
+import { handlesOf } from "../graph/handles";
 import { positionsOf, type Positions } from "../graph/layout";
 import { readGraph } from "../graph/model";
 import { cx } from "../ui";
@@ -115,6 +116,7 @@ function useElements(dragged: Positions) {
       toNodes(graph, positionsOf(data, graph), { run, problems, names }).map((node) =>
         kept(`node ${node.id}`, {
           ...node,
+          handles: handlesOf(node.data.card),
           selected: selected.includes(node.id),
           className: reasons.has(node.id) ? (reasons.get(node.id) ? "refuses" : "accepts") : "",
         }),
@@ -154,6 +156,7 @@ function useFollowing() {
   const inspected = useView((view) => (sideOf(view) === "node" ? view.selected[0] : undefined));
   useEffect(() => {
     if (inspected !== undefined) camera.approach(inspected);
-    else if (side === "chat") camera.fit(0.3);
+    else if (side === "chat") camera.fit(0.2);
+    else camera.uncover();
   }, [camera, side, inspected]);
 }

@@ -3,13 +3,13 @@ import { useQuery } from "@tanstack/react-query";
 import { ReactFlowProvider } from "@xyflow/react";
 import { FileQuestion } from "lucide-react";
 import { useCallback, useMemo, useState } from "react";
-import { Link, useLocation, useNavigate, useParams } from "react-router";
+import { Link, useLocation, useNavigate, useNavigationType, useParams } from "react-router";
 import { useStore } from "zustand";
 import { useKinds, workflowPath, type Kinds } from "../api/queries";
 import { Empty, Loading } from "../ui";
 import { Canvas } from "./Canvas";
-import { draftOf, type Draft } from "./draft";
-import { Editor, EditorContext, useDraft, useEditor } from "./editor";
+import { draftOf, draftQuery, type Draft } from "./draft";
+import { Editor, EditorContext, useDraft, useEditor, type Tab } from "./editor";
 import { Header } from "./Header";
 import { useShortcuts } from "./shortcuts";
 import { Side } from "./Side";
@@ -17,17 +17,15 @@ import { BrokenFile, SaveTrouble } from "./Trouble";
 
 const WATCH_MS = 1000;
 
+/** By workflow, so that Back from the inbox or a run returns to the open chat. */
+const lastTabs = new Map<string, Tab | undefined>();
+
 export function EditorPage() {
   const id = useParams().id!;
   const draft = draftOf(id);
   const kinds = useKinds();
   const loaded = useStore(draft.store, (state) => Boolean(state.served));
-  const { error } = useQuery({
-    queryKey: ["workflows", id, "watch"],
-    queryFn: draft.read,
-    refetchInterval: WATCH_MS,
-    retry: false,
-  });
+  const { error } = useQuery({ ...draftQuery(id), refetchInterval: WATCH_MS });
   if (loaded && kinds.data)
     return <Opened key={id} draft={draft} kinds={kinds.data} readError={error} />;
   return <Opening key={id} error={error ?? kinds.error} />;
@@ -59,9 +57,13 @@ function Opened({
   readError: Error | null;
 }) {
   const { state, search } = useLocation();
+  const returning = useNavigationType() === "POP";
   const [editor] = useState(() => {
     const made = new Editor(draft, kinds);
     const node = new URLSearchParams(search).get("node");
+    if (returning) made.show(lastTabs.get(draft.id));
+    else lastTabs.delete(draft.id);
+    made.view.subscribe(({ tab }) => lastTabs.set(draft.id, tab));
     if (node) made.inspect(node);
     return made;
   });

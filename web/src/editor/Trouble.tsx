@@ -27,13 +27,18 @@ export function SaveTrouble({ readError }: { readError: Error | null }) {
                   : `Your edits are kept in this tab, but are not saved. ${fault.message.split("\n")[0]!.replace(/:$/, ".")}`}
           </p>
           {clashes && (
-            <Button small onClick={draft.keepMine}>
-              Keep mine
-            </Button>
+            <>
+              <Button small onClick={() => draft.settle("mine")}>
+                Keep mine
+              </Button>
+              <Button small onClick={() => draft.settle("file")}>
+                Use the file's
+              </Button>
+            </>
           )}
-          {!!fault?.status && (
+          {!clashes && !!fault?.status && (
             <Button small onClick={discard}>
-              {clashes ? "Use the file's" : "Discard my edits"}
+              Discard my edits
             </Button>
           )}
         </div>

@@ -1,4 +1,4 @@
-import { useReactFlow, type Rect } from "@xyflow/react";
+import { useReactFlow, type Rect, type Viewport } from "@xyflow/react";
 import { useMemo } from "react";
 import { MIN_ZOOM } from "../graph/Flow";
 import type { Point } from "../graph/model";
@@ -51,6 +51,17 @@ export function fitted(editor: Editor, canvas: Element, least = OVERVIEW) {
   return { x: area.x + spare - shown.x * zoom, y, zoom };
 }
 
+/** Whether the workflow would be wholly in sight but for the side panel or the palette. */
+function isCovered(editor: Editor, canvas: Element, { x, y, zoom }: Viewport) {
+  const all = boundsOf(editor, [...editor.graph.cards.keys()]);
+  if (!all) return false;
+  const [left, top] = [x + all.x * zoom, y + all.y * zoom];
+  const [right, bottom] = [left + all.width * zoom, top + all.height * zoom];
+  const { clientWidth, clientHeight } = canvas.parentElement!;
+  if (left < 0 || top < 0 || right > clientWidth || bottom > clientHeight) return false;
+  return right > canvas.clientWidth || (showsPalette(editor.view.getState()) && left < PALETTE);
+}
+
 function nudge(start: number, size: number, from: number, room: number) {
   return Math.max(from - start, Math.min(0, from + room - start - size));
 }
@@ -67,6 +78,14 @@ export function useCamera() {
     return {
       fit: (least = MIN_ZOOM) => void flow.setViewport(fitted(editor, canvas(), least), glide),
       zoom: (closer: boolean) => void (closer ? flow.zoomIn(glide) : flow.zoomOut(glide)),
+      /** Brings back cards that a panel has hidden. A view that was zoomed in is left alone. */
+      uncover(least = MIN_ZOOM) {
+        const whole = fitted(editor, canvas(), MIN_ZOOM);
+        if (whole.zoom < least || !isCovered(editor, canvas(), flow.getViewport())) return false;
+        if (whole.zoom < flow.getZoom()) void flow.setViewport(whole, glide);
+        else this.reveal([...editor.graph.cards.keys()]);
+        return true;
+      },
       /** Pans as little as it takes. With room for it, the whole workflow comes into sight. */
       reveal(ids: string[]) {
         const [all, wanted] = [
@@ -83,6 +102,7 @@ export function useCamera() {
       },
       /** As `reveal`, but from far out it moves in until the card can be read. */
       approach(id: string) {
+        if (this.uncover(READABLE)) return;
         const box = boundsOf(editor, [id]);
         if (!box || flow.getZoom() >= READABLE - 0.15) return this.reveal([id]);
         const area = clearArea(editor, canvas());

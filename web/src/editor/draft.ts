@@ -1,15 +1,18 @@
 // One workflow's data in this tab: its history, and getting it safely into the file.
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { createStore } from "zustand";
-import { api, ApiError, data, type Schemas } from "../api/client";
+import { api, ApiError, type Schemas } from "../api/client";
+import { exactly, parseExactly } from "../api/json";
 import type { Data } from "../graph/types";
 
 const PAUSE_MS = 400;
 const RETRY_MS = 1500;
+const PATIENCE_MS = 20_000;
 const TYPING_MS = 1500;
 const HISTORY = 200;
 
 type Served = Schemas["Draft"];
+type Winner = Schemas["DraftChange"]["winner"];
 type Change = { base: Data; data: Data };
 
 export type DraftState = {
@@ -36,7 +39,7 @@ export class Draft {
   private unanswered?: Data;
 
   constructor(readonly id: string) {
-    const kept: Change | null = JSON.parse(sessionStorage.getItem(this.storageKey) ?? "null");
+    const kept = parseExactly(sessionStorage.getItem(this.storageKey) ?? "null") as Change | null;
     const empty = {};
     this.store = createStore<DraftState>(() => ({
       base: empty,
@@ -60,8 +63,9 @@ export class Draft {
     return `depute.unsaved.${this.id}`;
   }
 
-  private get params() {
-    return { path: { id: this.id } };
+  private options() {
+    const signal = AbortSignal.timeout(PATIENCE_MS);
+    return { params: { path: { id: this.id } }, parseAs: "text" as const, signal };
   }
 
   /** Keystrokes in one `field` are one step of history, and are saved once they pause. */
@@ -96,8 +100,9 @@ export class Draft {
   }
 
   /** Rejects if the edits could not be saved. */
-  flush = () => this.inTurn(() => this.save(false));
-  keepMine = () => this.inTurn(() => this.save(true)).catch(() => {});
+  flush = () => this.inTurn(() => this.save());
+  /** Decides the values in conflict. Every other edit, of either side, is kept. */
+  settle = (winner: Winner) => this.inTurn(() => this.save(winner)).catch(() => {});
 
   discard = () =>
     this.inTurn(async () => {
@@ -109,11 +114,7 @@ export class Draft {
   /** Takes up what a text editor or another tab has written. */
   read = () =>
     this.inTurn(async () => {
-      this.receive(
-        await data(
-          api.GET("/api/workflows/{id}/draft", { params: this.params, signal: patience() }),
-        ),
-      );
+      this.receive(await exactly<Served>(api.GET("/api/workflows/{id}/draft", this.options())));
       return null;
     });
 
@@ -129,13 +130,13 @@ export class Draft {
     this.timer = setTimeout(() => this.flush().catch(() => {}), ms);
   }
 
-  private async save(force: boolean) {
+  private async save(winner?: Winner) {
     while (this.dirty || this.unanswered) {
-      const body = { base: this.state.base, data: this.unanswered ?? this.state.data, force };
+      const body = { base: this.state.base, data: this.unanswered ?? this.state.data, winner };
       this.keepUnsaved();
       try {
-        const served = await data(
-          api.PATCH("/api/workflows/{id}/draft", { params: this.params, body, signal: patience() }),
+        const served = await exactly<Served>(
+          api.PATCH("/api/workflows/{id}/draft", { ...this.options(), body }),
         );
         this.unanswered = undefined;
         this.store.setState({ base: body.data });
@@ -173,16 +174,21 @@ export class Draft {
   }
 }
 
-function patience() {
-  return AbortSignal.timeout(20_000);
-}
-
 const drafts = new Map<string, Draft>();
 
 /** A draft outlives its page, so its history is there on the way back and its saves finish. */
 export function draftOf(id: string) {
   if (!drafts.has(id)) drafts.set(id, new Draft(id));
   return drafts.get(id)!;
+}
+
+export function draftQuery(id: string) {
+  return {
+    queryKey: ["workflows", id, "watch"],
+    queryFn: draftOf(id).read,
+    retry: false,
+    staleTime: 500,
+  };
 }
 
 export async function forgetDraft(id: string) {

@@ -2,6 +2,7 @@
 import { createContext, use } from "react";
 import { createStore, useStore } from "zustand";
 import { api, ApiError, data, type Schemas } from "../api/client";
+import { exactly } from "../api/json";
 import type { Kind, Kinds } from "../api/queries";
 import { bottomOf, freePlace, positionsOf, type Positions } from "../graph/layout";
 import { asData, readGraph, type Link, type Point, type Port } from "../graph/model";
@@ -196,7 +197,9 @@ export class Editor {
 
   async paste(text: string) {
     try {
-      const fragment = await data(api.POST("/api/wiring/paste", { body: { text } }));
+      const fragment = await exactly<Schemas["Fragment"]>(
+        api.POST("/api/wiring/paste", { body: { text }, parseAs: "text" }),
+      );
       this.insert(edits.asCopies(fragment.data, this.data, this.kinds));
     } catch (error) {
       report(error as Error);

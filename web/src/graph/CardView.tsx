@@ -12,17 +12,12 @@ import { memo, use, type SyntheticEvent } from "react";
 import type { Problem } from "../api/client";
 import { cx } from "../ui";
 import { IntentsContext, type CardNode } from "./elements";
+import { SIDES } from "./handles";
 import { KindIcon } from "./KindIcon";
 import { asData, asList, asText, callsWorkflow, sourceOf, type Card, type Port } from "./model";
 import { SHOWN_INPUTS } from "./size";
 import type { NodeRun } from "./types";
 
-const SIDES = {
-  next: Position.Right,
-  branch: Position.Right,
-  fault: Position.Top,
-  attach: Position.Bottom,
-};
 const RUN_ICONS = { running: LoaderCircle, waiting: Clock, done: Check, failed: X };
 const SOURCE_WORDS = { ai: "AI", static: "static", variable: "variable" };
 const GIST_FIELDS = ["function", "connection", "use", "team", "persona", "reason", "reply"];

@@ -2,12 +2,13 @@
 import { asData, callsWorkflow, type Card } from "./model";
 
 export const HEAD = 56;
+export const ROW = 28;
 export const SHOWN_INPUTS = 4;
 
 export function sizeOf({ kind, fields, ports }: Card) {
   if (ports.some((port) => port.place === "attach")) return { width: 288, height: 176 };
   const branches = ports.filter((port) => port.place === "branch").length;
-  if (branches) return { width: 208, height: HEAD + branches * 28 + 6 };
+  if (branches) return { width: 208, height: HEAD + branches * ROW + 6 };
   const inputs = kind?.role === "tool" ? Object.keys(asData(fields.inputs)).length : 0;
   const rows = Math.min(inputs, SHOWN_INPUTS);
   const height = HEAD + (callsWorkflow(kind) ? 36 : 0) + (rows && rows * 20 + 8);

@@ -1,6 +1,8 @@
 import { Check, X } from "lucide-react";
 import { useState, type FormEvent } from "react";
+import { create } from "zustand";
 import type { Schemas } from "../api/client";
+import { useSession } from "../api/session";
 import { Button, Field, Textarea } from "../ui";
 import { readFields, type Fields, type Typed } from "./declared";
 import { DeclaredFields } from "./DeclaredFields";
@@ -35,11 +37,18 @@ const FINDINGS: { decision: Decision; label: string; means: string }[] = [
   },
 ];
 
-/** What has been typed. It outlives the form, so that it can be shown if the task closes first. */
-export function useAnswerDraft() {
-  const [reply, setReply] = useState("");
-  const [typed, setTyped] = useState<Typed>({});
-  return { reply, setReply, typed, setTyped, touched: Boolean(reply || Object.keys(typed).length) };
+const BLANK = { reply: "", typed: {} as Typed };
+const useDrafts = create<Record<string, typeof BLANK>>(() => ({}));
+useSession.subscribe(() => useDrafts.setState({}, true));
+
+/** What has been typed. It survives a look at the run, and is shown if the task closes first. */
+export function useAnswerDraft(task: string) {
+  const { reply, typed } = useDrafts((drafts) => drafts[task] ?? BLANK);
+  const setReply = (reply: string) => useDrafts.setState({ [task]: { reply, typed } });
+  const setTyped = (typed: Typed) => useDrafts.setState({ [task]: { reply, typed } });
+  const clear = () => useDrafts.setState({ [task]: BLANK });
+  const touched = Boolean(reply || Object.keys(typed).length);
+  return { reply, setReply, typed, setTyped, clear, touched };
 }
 
 type Props = {

@@ -33,12 +33,17 @@ export function TaskView({ id, next }: { id: string; next?: string }) {
 
 function Shown({ task, next }: { task: Task; next?: string }) {
   const workflowName = useWorkflowName();
-  const draft = useAnswerDraft();
+  const draft = useAnswerDraft(task.id);
   const answer = useMutation({
     mutationFn: (body: Schemas["TaskAnswer"]) =>
       data(api.POST("/api/tasks/{id}", { params: { path: { id: task.id } }, body })),
-    onSettled: () =>
-      Promise.all([queryClient.invalidateQueries({ queryKey: ["tasks"] }), refreshRun(task.run)]),
+    async onSettled(_, error) {
+      await Promise.all([
+        queryClient.invalidateQueries({ queryKey: ["tasks"] }),
+        refreshRun(task.run),
+      ]);
+      if (!error) draft.clear();
+    },
   });
   const isOpen = task.status === "open";
   const refused = answer.error instanceof ApiError && answer.error.status === 409;

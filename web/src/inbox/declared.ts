@@ -1,4 +1,5 @@
 /** Forms for declared fields: a workflow's inputs, and a handoff's outputs. */
+import { parseExactly } from "../api/json";
 
 export type Declared = {
   type?: string;
@@ -44,7 +45,7 @@ export function readFields(fields: Fields, typed: Typed) {
       continue;
     }
     try {
-      values[name] = choicesOf(field) || takesJson(field) ? JSON.parse(text) : text;
+      values[name] = choicesOf(field) || takesJson(field) ? parseExactly(text) : text;
     } catch {
       errors[name] = 'Write this as JSON, such as ["a", "b"] or {"a": 1}.';
     }

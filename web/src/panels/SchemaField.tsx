@@ -39,7 +39,7 @@ type Props = {
 
 export function SchemaField({ name, words, placeholder, ...given }: Props) {
   const { shape, value, text, hint, error, set } = useField(name);
-  const { inspection, problems } = useForm();
+  const { card, inspection, problems } = useForm();
   const label =
     given.label ?? LABELS[name] ?? name[0]!.toUpperCase() + name.slice(1).replaceAll("_", " ");
   const field = { label, hint: given.hint ?? hint, error, aside: given.aside };
@@ -56,7 +56,9 @@ export function SchemaField({ name, words, placeholder, ...given }: Props) {
     );
   }
   const named = inspection?.choices[name];
-  const choices = shape.enum?.map(asText) ?? named;
+  // A list from the start, or it would replace a text box under the cursor when its names arrive.
+  const pending = card.kind?.naming.includes(name) ? [] : undefined;
+  const choices = shape.enum?.map(asText) ?? named ?? pending;
   if (choices) {
     const chosen = text || asText(shape.default);
     return (

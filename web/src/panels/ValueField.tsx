@@ -8,6 +8,7 @@ const TYPES = { string: "Text", number: "Number", boolean: "True or false", json
 type Type = keyof typeof TYPES;
 
 function typeOf(value: unknown): Type {
+  if (typeof value === "bigint") return "number";
   return (typeof value) in TYPES ? (typeof value as Type) : "json";
 }
 
@@ -24,9 +25,17 @@ export function blankOf(declared: Shape = {}): unknown {
   return shape.default ?? shape.enum?.[0] ?? blanks[shape.type ?? ""] ?? "";
 }
 
+function asNumber(value: unknown) {
+  try {
+    return NUMBER.read(asText(value)) ?? 0;
+  } catch {
+    return 0;
+  }
+}
+
 function converted(value: unknown, type: Type) {
   if (type === "string") return asText(value);
-  if (type === "number") return Number.isFinite(Number(value)) ? Number(value) : 0;
+  if (type === "number") return asNumber(value);
   return type === "boolean" ? value === true || value === "true" : value;
 }
 

@@ -2,7 +2,7 @@
 import { useState } from "react";
 import { useWorkflows, type WorkflowInfo } from "../api/queries";
 import { useEditor } from "../editor/editor";
-import { asText } from "../graph/model";
+import { asText, type Card } from "../graph/model";
 import { Button, Field, Note, Select } from "../ui";
 import { NewWorkflow } from "../workflows/NewWorkflow";
 import { useField, useForm, type Shape } from "./form";
@@ -12,8 +12,6 @@ import { SchemaField } from "./SchemaField";
 import { Advanced } from "./Advanced";
 import { Parameters, ToolPreview } from "./ToolPreview";
 
-const NAME_LIMIT = 64;
-const DESCRIPTION_LIMIT = 500;
 const VAGUE =
   /^(run_?agent|agent|action|tool|workflow|run|call|help(er)?|do_?it|function)[_-]?\d*$/i;
 const CONTEXTS = { none: "None", history: "Pass conversation history" };
@@ -51,7 +49,7 @@ export function ActionForm() {
   const { card, set } = useForm();
   // A name and a description to start from, which follow the target until they are changed.
   function pick(target: WorkflowInfo, before?: WorkflowInfo) {
-    const [next, old] = [suggestionsFor(target), before && suggestionsFor(before)];
+    const [next, old] = [suggestionsFor(target, card), before && suggestionsFor(before, card)];
     const untouched = (["name", "description"] as const).filter(
       (key) => !card.fields[key] || card.fields[key] === old?.[key],
     );
@@ -85,11 +83,11 @@ export function ActionForm() {
   );
 }
 
-function suggestionsFor({ id, description }: WorkflowInfo) {
+function suggestionsFor({ id, description }: WorkflowInfo, { kind }: Card) {
   const name = id
     .replace(/\W+/g, "_")
     .replace(/^(?=\d)/, "_")
-    .slice(0, NAME_LIMIT);
+    .slice(0, kind?.limits.name);
   return { name, description: description || undefined };
 }
 
@@ -205,24 +203,11 @@ function ToolName({ label }: { label: string }) {
   const hint = VAGUE.test(text || asText(shape.default))
     ? "This name is vague. Models choose better with one that says the job, such as request_refund."
     : undefined;
-  return (
-    <SchemaField
-      name="name"
-      label={label}
-      hint={hint}
-      aside={<Counter text={text} limit={NAME_LIMIT} />}
-    />
-  );
+  return <SchemaField name="name" label={label} hint={hint} aside={<Counter name="name" />} />;
 }
 
 function Description({ hint = "Tells the model when to use it." }) {
-  return (
-    <SchemaField
-      name="description"
-      hint={hint}
-      aside={<Counter text={useField("description").text} limit={DESCRIPTION_LIMIT} />}
-    />
-  );
+  return <SchemaField name="description" hint={hint} aside={<Counter name="description" />} />;
 }
 
 function Mode() {

@@ -1,7 +1,9 @@
 // Pieces that several forms are made of.
 import { ChevronRight, Trash2 } from "lucide-react";
 import { useId, useState, type ComponentProps, type ReactNode } from "react";
+import { parseExactly } from "../api/json";
 import { Button, cx, Field, Input } from "../ui";
+import { useField, useForm } from "./form";
 
 export function Section({
   title,
@@ -74,8 +76,10 @@ export function Item({ title, marked, tools, onRemove, children }: ItemProps) {
   );
 }
 
-export function Counter({ text, limit }: { text: string; limit: number }) {
-  const length = [...text].length;
+export function Counter({ name }: { name: string }) {
+  const limit = useForm().card.kind?.limits[name];
+  const length = [...useField(name).text].length;
+  if (!limit) return null;
   return (
     <span className={cx("counter", length > limit && "over")}>
       {length}/{limit}
@@ -119,6 +123,7 @@ export const NUMBER: Notation = {
   show: (value) => String(value ?? ""),
   read(text) {
     if (!text.trim()) return undefined;
+    if (/^-?[1-9]\d{15,}$/.test(text.trim())) return parseExactly(text);
     if (!(Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER)) throw new RangeError();
     return Number(text);
   },
@@ -127,7 +132,7 @@ export const NUMBER: Notation = {
 
 export const JSON_VALUE: Notation = {
   show: (value) => JSON.stringify(value) ?? "",
-  read: (text) => (text.trim() ? JSON.parse(text) : undefined),
+  read: (text) => (text.trim() ? parseExactly(text) : undefined),
   fault: "This is not JSON yet, so it is not saved.",
 };
 

@@ -39,7 +39,7 @@ function Follow({ node }: { node?: string }) {
     void fitView({
       nodes,
       maxZoom: READABLE_ZOOM,
-      padding: "24px",
+      padding: { x: "24px", top: "40px", bottom: "16px" },
       duration,
       interpolate: "linear",
     });

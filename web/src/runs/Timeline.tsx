@@ -31,7 +31,7 @@ import { elapsed, flatten, isJob, type Row, type Step } from "./tree";
 import { excerpt } from "./values";
 
 const ROW_HEIGHT = 30;
-const PAGE = 50; // rows are drawn a page at a time: the one in view, one before and two after
+const PAGE = 10; // only a window's worth of rows is drawn, with a page to spare at each end
 
 const ICONS: Record<string, LucideIcon> = {
   run: Workflow,
@@ -72,6 +72,7 @@ export function Timeline({ head, selected, onSelect }: Props) {
   const [page, setPage] = useState(0);
   const scroller = useRef<HTMLDivElement>(null);
   const navigate = useNavigate();
+  const workflowName = useWorkflowName();
   const rows = useMemo(() => flatten(head, closed), [head, closed]);
   const live = rows.some((row) => row.state === "running");
   const now = useNow(live && 200);
@@ -113,8 +114,9 @@ export function Timeline({ head, selected, onSelect }: Props) {
     void action();
   }
 
-  const first = Math.max(0, Math.min((page - 1) * PAGE, rows.length - PAGE));
-  const drawn = rows.slice(first, first + 4 * PAGE);
+  const count = Math.ceil(Math.max(innerHeight, screen.height) / ROW_HEIGHT) + 3 * PAGE;
+  const first = Math.max(0, Math.min((page - 1) * PAGE, rows.length - count));
+  const drawn = rows.slice(first, first + count);
   return (
     <div className={cx("card timeline", priced && "priced")}>
       <div className="timeline-head caption" aria-hidden>
@@ -150,7 +152,10 @@ export function Timeline({ head, selected, onSelect }: Props) {
                 <span className="timeline-fold" onClick={() => toggle(row)}>
                   {row.children.length > 0 && <ChevronRight />}
                 </span>
-                <Label row={row} />
+                <Label
+                  row={row}
+                  name={row.step ? nameOf(row.step) : workflowName(row.run.workflow)}
+                />
               </span>
               <span className="figure">{tokens(row.usage)}</span>
               {priced && <span className="figure">{cost(row.usage)}</span>}
@@ -164,10 +169,8 @@ export function Timeline({ head, selected, onSelect }: Props) {
   );
 }
 
-function Label({ row }: { row: Row }) {
-  const workflowName = useWorkflowName();
+function Label({ row, name }: { row: Row; name: string }) {
   const { run, step, state } = row;
-  const name = step ? nameOf(step) : workflowName(run.workflow);
   return (
     <>
       <RowIcon row={row} />

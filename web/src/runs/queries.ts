@@ -1,10 +1,10 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
 import { useCallback } from "react";
 import { api, ApiError, data, queryClient } from "../api/client";
+import { exactly } from "../api/json";
 import { useWorkflows } from "../api/queries";
 import { toast } from "../ui";
 import { isOver, rootOf, type Run, type Runs } from "./tree";
-import { exactly } from "./values";
 
 async function fetchTree(id: string): Promise<Run[]> {
   const call = api.GET("/api/runs/{id}/tree", { params: { path: { id } }, parseAs: "text" });
@@ -30,8 +30,12 @@ function fetchJob(id: string): Promise<Run[]> {
 
 /** Every run of a run's tree, with its jobs, kept fresh until all have ended. */
 export function useRunTree(id: string | undefined) {
+  return useQuery(treeQuery(id));
+}
+
+export function treeQuery(id: string | undefined) {
   const root = id && rootOf(id);
-  return useQuery<Runs>({
+  return queryOptions<Runs>({
     queryKey: ["run", root],
     queryFn: async () => Object.fromEntries((await fetchTree(root!)).map((run) => [run.id, run])),
     enabled: Boolean(root),

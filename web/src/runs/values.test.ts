@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { cost, duration } from "./format";
-import { columnsOf, excerpt, parseExactly, unwrap } from "./values";
+import { parseExactly } from "../api/json";
+import { columnsOf, excerpt, unwrap } from "./values";
 
 test("JSON in text is unwrapped however often it was encoded, and other text is left alone", () => {
   let text: unknown = { a: [1] };

@@ -1,16 +1,4 @@
-/** JSON.parse, but a whole number too long for a double keeps its digits, as a bigint. */
-export function parseExactly(text: string): unknown {
-  if (!/[:,[]\s*-?\d{16}/.test(text)) return JSON.parse(text);
-  return JSON.parse(text, (_, value: unknown, context?: { source?: string }) => {
-    const digits = context?.source ?? "";
-    return /^-?\d+$/.test(digits) && !Number.isSafeInteger(value) ? BigInt(digits) : value;
-  });
-}
-
-/** The body of a call made with `parseAs: "text"`. */
-export async function exactly<T>(call: Promise<{ data?: string }>): Promise<T> {
-  return parseExactly((await call).data ?? "") as T;
-}
+import { parseExactly } from "../api/json";
 
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null;
@@ -59,7 +47,7 @@ export function columnsOf(value: unknown): string[] | undefined {
 /** What was typed into a JSON box, if that is an object. An empty box is an empty one. */
 export function parseObject(text: string): Record<string, unknown> | undefined {
   try {
-    const value: unknown = JSON.parse(text.trim() || "{}");
+    const value: unknown = parseExactly(text.trim() || "{}");
     return isObject(value) && !Array.isArray(value) ? value : undefined;
   } catch {
     return undefined;

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from depute.app import inspection, transfer, views
+from depute.app.editing import Winner
 from depute.app.workspace import Workspace
 from depute.core import verdicts
 from depute.core.values import Json, nested_deeper
@@ -28,7 +29,7 @@ class NewWorkflow(BaseModel):
 class DraftChange(BaseModel):
     base: WorkflowData = Field(description="The draft's data as it was read.")
     data: WorkflowData = Field(description="The same data, changed.")
-    force: bool = Field(False, description="Win where the file has changed the same value.")
+    winner: Winner = Field(None, description="Whose value stands where the file changed it too.")
 
 
 class ImportedFile(BaseModel):
@@ -70,7 +71,7 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
     @router.patch("/api/workflows/{id}/draft", response_model=views.Draft)
     async def change_draft(id: str, body: DraftChange) -> Response:
         """Changes made to the file meanwhile are kept. One to the same value gets 409."""
-        return reply(await editing.save(id, body.base, body.data, force=body.force))
+        return reply(await editing.save(id, body.base, body.data, body.winner))
 
     @router.get("/api/workflows/{id}/draft/node", response_model=inspection.Inspection)
     async def inspect_node(id: str, node: str) -> Response:
