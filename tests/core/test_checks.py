@@ -234,6 +234,11 @@ def test_any_file_gets_problems_on_real_lines_and_never_an_exception(nodes, inpu
     ("nodes", "severity", "told"),
     [
         (["a: {type: agent, instrucions: }"], "error", 'mean "instructions"'),
+        (
+            [AGENT, "t: {type: sql, connection: shop, query: 'select 1 + 1 > :n'}"],
+            "warning",
+            "type: number",
+        ),
         (["a: {type: handoff, timeout: inf}"], "error", "finite"),
         (["a: {type: agent, outputs: {x: {type: integer, enum: [a]}}}"], "error", "enum.0"),
         (["a: {type: agent, tools: [t, t]}", f"t: {{{QUERY}}}"], "error", "listed twice"),
@@ -255,3 +260,16 @@ def test_an_undeclared_input_is_a_warning_and_an_array_is_no_template():
     assert [p.message for p in check_text(text)] == [
         '"input.amont" never has a value. Did you mean "amount"?'
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "told"),
+    [
+        ("```yaml\nformat: 1\n```", 1, "Markdown fence"),
+        ("format:\xa01\nname: x\n", 1, "no-break space"),
+        ('format: "1"', 1, "has format '1'. Write"),
+    ],
+)
+def test_pasted_text_is_refused_for_its_real_cause(text, line, told):
+    [problem] = check_text(text)
+    assert (problem.line, told in problem.message) == (line, True)

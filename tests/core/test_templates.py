@@ -117,3 +117,10 @@ def test_a_number_is_never_ordered_against_something_else(limit, told):
 def test_comparisons_keep_their_precedence(n, sign):
     test = f"not ctx[0] + 1 {sign} ctx[1] * 2 or (ctx[2] {sign} 0) == (0 < ctx[0] < ctx[1])"
     assert render(f"{{{{ {test} }}}}", {"ctx": n}) == eval(test, {"ctx": n})
+
+
+@pytest.mark.parametrize("source", ["{{ ctx.pin // 0 }}", "{{ ctx.list.index(ctx.pin) }}"])
+def test_a_failure_quotes_no_value(source):
+    with pytest.raises(StepError) as raised:
+        render(source, {"ctx": {"pin": 4821, "list": [1]}})
+    assert "4821" not in str(raised.value)

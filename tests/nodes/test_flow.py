@@ -1,7 +1,9 @@
 import pytest
 
 from depute import DeputeError
-from tests.support.files import end, flow, python
+from depute.core.values import digest
+from depute.store import versions
+from tests.support.files import action, end, flow, python
 
 GRADING = """
 format: 1
@@ -90,3 +92,23 @@ async def test_a_tool_cannot_change_the_shared_context(build):
     workspace = await build(tools=tools, main=flow(spoil=spoil, e=end("{{ ctx.tags }}")))
     run = await workspace.run("main", ctx={"tags": []})
     assert (run.reply, run.steps[1]["input"]) == ("[]", {"data": {"tags": []}})
+
+
+async def test_a_published_version_never_runs_without_a_field_that_no_longer_reads(build):
+    workspace = await build()
+    text = "nodes: {start: {type: trigger, next: e}, e: {type: end, reply: '{{ x. }}'}}"
+
+    def store(connection):
+        versions.save_sources(connection, {digest(text): text})
+        versions.publish(connection, {"old": digest(text)}, versions.generation(connection))
+
+    await workspace.database.write(store)
+    with pytest.raises(DeputeError, match="does not parse"):
+        await workspace.run("old")
+
+
+async def test_a_direct_call_in_the_flow_gives_the_run_its_reply(build):
+    workspace = await build(
+        main=flow(call=action("child", direct=True)), child=flow(e=end("Paid."))
+    )
+    assert (await workspace.run("main")).reply == "Paid."

@@ -1,7 +1,8 @@
 import pytest
 
 import depute
-from tests.support.files import flow, python
+from depute.testing import ScriptedModel, call
+from tests.support.files import agent, flow, python
 
 HEAD = """
 import functools, os
@@ -94,3 +95,11 @@ async def test_files_that_do_not_load_name_their_line_and_no_credential(build, t
     (tmp_path / ".env").write_text("PAY_KEY=pay-12345678\n")
     with pytest.raises(depute.CheckFailed, match=r"tools\.py:2: .* bad \[secret\]"):
         await build(tools="raise ValueError('bad pay-12345678')")
+
+
+async def test_a_parameter_with_no_hint_has_the_type_of_its_default(build):
+    model = ScriptedModel(call("f", limit=5), "Done.")
+    tools = "@depute.tool\ndef f(limit=10): return limit * 2"
+    workspace = await build(model, tools=tools, main=flow(a=agent("f"), f=python("f")))
+    await workspace.run("main")
+    assert model.requests[1].messages[-1].content == "10"

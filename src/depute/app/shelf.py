@@ -88,24 +88,24 @@ class Shelf:
     def draft_bundle(self, id: str) -> Bundle:
         root, catalog = self.require_draft(id), self.catalog()
         members = {
-            reference(found.id, pin): Fixed(
-                found, pin, () if pin else tuple(errors_in(check_workflow(found, catalog)))
+            reference(w.id, pin): Fixed(
+                w, pin, tuple(errors_in(w.problems if pin else check_workflow(w, catalog)))
             )
-            for found, pin in _reached(root, catalog)
+            for w, pin in _reached(root, catalog)
         }
-        if errors := members[id].errors:
-            raise CheckFailed(f'"{root.name}" cannot run until this is fixed:', errors)
-        return Bundle(members)
+        return _runnable(root, members)
 
     def live_bundle(self, id: str) -> Bundle:
         root = self.published(id)
         if root is None:
             self.require_draft(id)
             raise NotPublished(f'"{id}" is not published. Run "depute publish", or run the draft.')
-        reached = _reached(root, self.catalog(drafts=()))
-        return Bundle(
-            {reference(w.id, pin): Fixed(w, pin or max(self.versions[w.id])) for w, pin in reached}
-        )
+        # A later release may refuse a field, and the version must not then run without it.
+        members = {
+            reference(w.id, pin): Fixed(w, pin or max(self.versions[w.id]), tuple(w.problems))
+            for w, pin in _reached(root, self.catalog(drafts=()))
+        }
+        return _runnable(root, members)
 
     def stored_bundle(self, hash: str) -> Bundle:
         manifest: Mapping[str, dict[str, Any]] = decode(
@@ -116,6 +116,12 @@ class Shelf:
             errors = tuple(Problem(**error) for error in kept["errors"])
             members[name] = Fixed(self.stored(kept["id"], kept["hash"]), kept["version"], errors)
         return Bundle(members)
+
+
+def _runnable(root: Workflow, members: dict[str, Fixed]) -> Bundle:
+    if errors := members[root.id].errors:
+        raise CheckFailed(f'"{root.name}" cannot run until this is fixed:', errors)
+    return Bundle(members)
 
 
 def _reached(root: Workflow, catalog: Catalog) -> Iterator[tuple[Workflow, int | None]]:

@@ -16,6 +16,7 @@ from depute.core.values import Json
 
 _SOURCES = {"ai", "static", "variable"}
 _BARE_PATH = re.compile(rf"message|({'|'.join(NAMES)})(\.\w+)+")
+_TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 _TYPE_WORDS = {"type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf"}
 
 
@@ -94,7 +95,8 @@ class Binding:
         mapping = self.mappings.get(name)
         if not _TYPE_WORDS & schema.keys():
             implied = "object" if "properties" in schema else "array" if "items" in schema else None
-            schema["type"] = implied or (mapping and mapping.type) or "string"
+            like_default = _TYPES.get(type(schema.get("default")), "string")
+            schema["type"] = implied or (mapping and mapping.type) or like_default
         if mapping and mapping.ai:
             schema["description"] = mapping.ai
         # Some providers refuse an array without items, or an object without properties.

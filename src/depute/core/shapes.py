@@ -68,12 +68,12 @@ def format_problems(document: Document) -> list[Problem]:
         return document.problems
     if not isinstance(document.data, dict):
         return [document.problem((), f'The file must be a map that begins "format: {FORMAT}".')]
-    found = document.data.get("format", FORMAT)
-    if found == FORMAT:
+    found = document.data.get("format")
+    if found in (None, FORMAT):
         return []
     newer = isinstance(found, int) and found > FORMAT
     fix = "Upgrade Depute." if newer else f'Write "format: {FORMAT}".'
-    message = f"This release reads format {FORMAT}, and the file has format {found}. {fix}"
+    message = f"This release reads format {FORMAT}, and the file has format {found!r}. {fix}"
     return [document.problem(("format",), message)]
 
 

@@ -39,6 +39,10 @@ _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 _KINDS = {str: "text", int: "a number", float: "a number", type(None): "null", bool: "a boolean"}
 
 
+class Misuse(Exception):
+    """Raised while rendering. It quotes no value."""
+
+
 def tighten(source: str) -> str:
     """`source` must parse. Raises ValueError for what could never run."""
     parts, at = [], 0
@@ -108,7 +112,7 @@ def _given(value: Any, name: str) -> Any:
 
 def _all_given(values: list[Any]) -> list[Any]:
     if Ellipsis in values:
-        raise ValueError("an item lacks the attribute that map picks. Give map a default=.")
+        raise Misuse("an item lacks the attribute that map picks. Give map a default=.")
     return values
 
 
@@ -120,7 +124,7 @@ def _ordered(*terms: Any) -> bool:
         except TypeError:
             a, b = (_KINDS.get(type(side), "a list or an object") for side in (left, right))
             fix = 'Convert text with "| float", and test for null with "is none" first.'
-            raise ValueError(f'"{sign}" cannot compare {a} with {b}. {fix}') from None
+            raise Misuse(f'"{sign}" cannot compare {a} with {b}. {fix}') from None
     return True
 
 

@@ -8,7 +8,7 @@ from minijinja import Environment, TemplateError
 from pydantic import AfterValidator, Field
 
 from depute.core.errors import StepError, suggest
-from depute.core.strictness import FILTERS, GLOBALS, KEY, no_value, tighten
+from depute.core.strictness import FILTERS, GLOBALS, KEY, Misuse, no_value, tighten
 from depute.core.values import Json, map_text, plain, to_json
 
 NAMES = ("ctx", "input", "message", "vars", "steps", "chain", "run", "payload")
@@ -97,8 +97,11 @@ def render(source: str, names: Json, *, typed: bool = True) -> Any:
         return compiled.value(names) if typed and compiled.expression else compiled.text(names)
     except TemplateError as error:
         raise StepError(_explain(error, source)) from None
-    except (TypeError, ValueError, AttributeError, KeyError) as error:  # from Python's side
+    except Misuse as error:
         raise StepError(f"The template {_excerpt(source)} failed: {error}") from None
+    except (TypeError, ValueError, AttributeError, LookupError) as error:
+        # From a list's or an object's own method, whose message may quote a hidden value.
+        raise StepError(f"The template {_excerpt(source)} raised {type(error).__name__}.") from None
 
 
 def render_text(source: str, names: Json) -> str:
@@ -113,6 +116,8 @@ def _explain(error: TemplateError, source: str) -> str:
     if error.kind == "OutOfFuel":
         return f"The template {_excerpt(source)} does more work than the limit allows."
     detail = (error.detail or error.message).replace(KEY, "")
+    if detail.startswith("unable to calculate"):  # it goes on to quote the values
+        detail = "it divides by zero, or a number is too large"
     if error.kind == "UndefinedError" and (name := re.match("`(.+)` is undefined", detail)):
         return no_value(name[1])
     return f"The template {_excerpt(source)} failed: {detail}."

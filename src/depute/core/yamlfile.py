@@ -28,6 +28,7 @@ _WORDS: dict[str, Any] = {"": None, "~": None} | {
 # Digits after a leading zero stay text: they are a postcode or an order number.
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,18})(?P<real>(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?)")
 _UNQUOTED_TEMPLATE = re.compile(r"""(:|^\s*-)\s+([^"'#\n]*)\{[{%]""")
+_NO_BREAK_SPACE = re.compile(r"^ *(?:[\w-]+:)?\xa0", re.M)
 _QUOTE_IT = 'A template must be in quotes here. Write it as "{{ … }}".'
 
 
@@ -79,6 +80,11 @@ def _syntax_problem(error: YAMLError, text: str, file: str) -> Problem:
     line = "".join(text.split("\n")[number : number + 1])
     if "\t" in line[: len(line) - len(line.lstrip())]:
         message = "This line is indented with a tab. YAML wants spaces."
+    elif line.startswith("```"):
+        message = "This line is a Markdown fence. Remove it, and its partner."
+    elif pasted := _NO_BREAK_SPACE.search(text):
+        number = text.count("\n", 0, pasted.start())
+        message = "This line has a no-break space, as text from a web page may. Retype its spaces."
     elif _UNQUOTED_TEMPLATE.search(line):
         message = _QUOTE_IT
     else:

@@ -37,7 +37,7 @@ class Delegation(ToolNode):
     version: PositiveInt | None = None
     """Pins the target. The default is its current published version."""
     direct: bool = False
-    """The child's reply is the agent's reply, with no further model call."""
+    """The child's reply is this run's reply, with no further model call."""
 
     shows_unmapped: ClassVar[bool]
 
@@ -79,6 +79,12 @@ class Delegation(ToolNode):
                 " ".join(filter(None, (what, ended.error, run.effects_below(ended.id))))
             )
         return tool_result(self.trace, child.workflow, ended, call)
+
+    async def visit(self, run: RunContext, key: str) -> str | None:
+        following = await super().visit(run, key)
+        if self.direct:
+            run.reply = run.steps[self.id].get("reply") or run.reply
+        return following
 
     def _child_call(self, call: Call) -> ChildCall:
         target = call.run.catalog.find(self.workflow, self.version)

@@ -43,10 +43,26 @@ class Sql(ToolNode):
         if _TEMPLATE.search(self.query):
             message = 'A query is not a template. Write :name there, and map it under "inputs".'
             yield Finding(("query",), message)
+        connection = catalog.config.connections.get(self.connection)
+        if isinstance(connection, SqlConnection) and connection.url.startswith("sqlite:"):
+            yield from self._untyped_findings()
         if self.statement.positional:
             yield Finding(("query",), "Parameters go by name. Write :name in place of ? or $1.")
         if self.statement.several:
             yield Finding(("query",), "A query is one statement. Give each a node of its own.")
+
+    def _untyped_findings(self) -> Iterator[Finding]:
+        """SQLite orders text above every number, so `sum(total) > :least` would never hold."""
+        for name in self.statement.names:
+            mapping = self.inputs.get(name)
+            is_text = mapping is None or (mapping.ai is not None and mapping.type is None)
+            ordered = rf"(?<![<-])[<>]=?\s*:{name}\b|:{name}\s*(<(?!>)|>)|between\s+:{name}\b"
+            if is_text and re.search(ordered, self.query, re.I):
+                message = (
+                    f'The model gives "{name}" as text, which SQLite may not compare as a number. '
+                    "Map it as {ai: …, type: number}, or with type: string if it is text."
+                )
+                yield Finding(("query",), message, "warning")
 
     async def call(self, call: Call) -> Any:
         with Sending(self.connection, self.seconds) as sending:
