@@ -297,3 +297,37 @@ async def test_expired_tokens_are_deleted_and_keys_are_not(host):
     await host.token(host.admin, "front")
     assert await database.read(keys.token_scope, keys.hash_of("old")) is None
     assert [key["name"] for key in (await host.admin.get("/api/keys"))["items"]] == ["Root"]
+
+
+async def test_an_admin_alone_reads_and_erases_another_keys_conversation(host):
+    host = await host(front=ECHO)
+    shop = await host.key("caller", name="Shop")
+    await shop.run("front", conversation="chat")
+    for other in (shop, await host.key("builder"), await host.token(shop, "front")):
+        for method, path in (("GET", CHAT), ("GET", f"{CHAT}/events"), ("DELETE", CHAT)):
+            assert await other.status(method, f"{path}?key=Shop") == 403
+    assert await host.admin.status("GET", CHAT) == 404
+    assert len((await host.admin.get(f"{CHAT}?key=Shop"))["messages"]) == 2
+
+    revoked = await host.workspace.keys.revoke("Shop")
+    assert await host.admin.status("DELETE", f"{CHAT}?key={revoked.id}") == 204
+    assert (await host.workspace.runs.search()).items == []
+
+
+async def test_a_query_parameter_with_no_value_counts_as_left_out(host):
+    host = await host(front=handoff())
+    await host.admin.run("front", conversation="a=")
+    for path in (
+        "/api/runs?workflow=&status=&parent=&conversation=&since=&cursor=&limit=",
+        "/api/runs?conversation=a=",
+        "/api/tasks?status=&team=&cursor=",
+    ):
+        assert len((await host.admin.get(path))["items"]) == 1, path
+
+
+async def test_every_route_with_a_body_answers_an_unknown_key_without_a_fault_of_its_own(host):
+    host = await host(front=ECHO)
+    for path, methods in host.app.openapi()["paths"].items():
+        for method in (m for m, operation in methods.items() if "requestBody" in operation):
+            address = path.format(id="front", number=1, section="models", name="x")
+            assert await host.admin.status(method, address, {"unknown": 1}) == 400, path

@@ -102,7 +102,7 @@ async def test_wrong_requests_get_an_error_that_names_the_cause(server):
         (("GET", "/api/runs?status=done"), 400, '"status" should be'),
         (("GET", "/api/runs?cursor=x"), 400, "earlier page"),
         (("GET", "/api/runs/nope/events"), 404, 'no run "nope"'),
-        (("GET", "/api/nope"), 404, "Not Found"),
+        (("GET", "/api/nope"), 404, "no GET /api/nope"),
     ]:
         got, body = await server.send(*request)
         assert (got, told in body["error"]["message"]) == (status, True), (request[:2], body)

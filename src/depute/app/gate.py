@@ -14,7 +14,7 @@ from depute.core.values import Json, fingerprint, to_json
 from depute.core.workflow import Workflow
 from depute.engine import watching
 from depute.engine.admission import Ticket
-from depute.store import conversations, runs
+from depute.store import conversations, keys, runs
 from depute.store.runs import RunFilter
 
 
@@ -79,10 +79,15 @@ class Gate:
         if row.key_id != who.id or row.parent or not await self._is_granted(who, row.thread):
             raise NotFound(f'There is no run "{run_id}".')
 
-    async def check_conversation(self, who: Principal, workflow: str, name: str) -> None:
-        """Conversations are kept by key, so only a token needs holding to its own."""
+    async def keeper(self, who: Principal, workflow: str, name: str, key: str | None) -> str:
+        """The id of the key whose conversation is meant. A token is held to the one that it has."""
+        if key and who.role != "admin":
+            raise Forbidden('Only an admin may give "key". Leave it out of the request.')
+        if key:
+            return key if key == keys.ADMIN else (await self.database.read(keys.find, key)).id
         if not await self._is_granted(who, conversations.thread_id(who.id, workflow, name)):
             raise NotFound("There is no such conversation.")
+        return who.id
 
     async def _is_granted(self, who: Principal, thread: str | None) -> bool:
         if (grant := who.grant) is None:

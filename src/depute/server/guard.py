@@ -58,6 +58,7 @@ class Guard:
             # A page may read why its token was refused. It may read nothing sent to a key.
             refuse = send if who and not who.grant else _readable(send)
             return await error_reply(error, scope)(scope, receive, refuse)
+        scope["query_string"] = _without_blanks(scope["query_string"])
         if who.grant:
             return await self.app(scope, _limited(receive, MAX_BROWSER_BODY_BYTES), _readable(send))
         return await self.app(scope, _limited(receive, MAX_BODY_BYTES), send)
@@ -93,6 +94,11 @@ def _check_origin(grant: Grant, headers: Headers) -> None:
     origin = headers.get("origin")
     if origin and origin not in grant.origins and origin.partition("://")[2] != headers.get("host"):
         raise Forbidden(f'This token is not for {origin}. List that in "origins" when you make it.')
+
+
+def _without_blanks(query: bytes) -> bytes:
+    """A parameter with no value, as in "?status=&since=", counts as left out."""
+    return b"&".join(pair for pair in query.split(b"&") if pair.partition(b"=")[2])
 
 
 def _readable(send: Send) -> Send:

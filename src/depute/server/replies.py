@@ -1,7 +1,7 @@
 """The forms that answers take: JSON and errors."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -16,6 +16,8 @@ from depute.app.tokens import TooFast
 from depute.core.errors import CheckFailed, DeputeError, Problem, Unavailable
 from depute.core.shapes import describe
 from depute.core.values import Json, encode, plain
+
+WHERE_ROUTES_ARE = "See /openapi.json. OpenAI clients use /v1, and MCP clients POST to /mcp."
 
 
 @dataclass
@@ -78,7 +80,10 @@ def handle_errors(app: FastAPI) -> None:
     async def routing(request: Request, error: HTTPException) -> Response:
         codes = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
         code = codes.get(error.status_code, "invalid_request")
-        response = error_reply(_error(error.detail, code, error.status_code), request.scope)
+        message = error.detail
+        if error.status_code in (404, 405):
+            message = f"There is no {request.method} {request.scope['path']}. {WHERE_ROUTES_ARE}"
+        response = error_reply(_error(message, code, error.status_code), request.scope)
         response.headers.update(error.headers or {})
         return response
 
@@ -95,4 +100,5 @@ def _describe(error: Any, request: Request) -> str:
         return 'Send a JSON object as the body, with "Content-Type: application/json".'
     body = request.scope["route"].body_field
     shape = body.field_info.annotation if body else BaseModel
+    shape = next(iter(get_args(shape)), shape)  # a body that may be left out is "Shape | None"
     return describe(error | {"loc": error["loc"][1:]}, shape)
