@@ -237,3 +237,26 @@ async def test_a_run_that_waits_answers_with_its_holding_message_and_id(host):
         text = await ask(client)
         run = (await host.workspace.runs.search()).items[0]
         assert text == f"One moment.\n\nRun: {run.id}"
+
+
+async def test_a_run_that_its_client_gave_up_on_does_not_answer_a_later_retry(host, monkeypatch):
+    monkeypatch.setattr("depute.server.routes.completions.RETRY_SECONDS", 0)
+    asked, gone = asyncio.Event(), asyncio.Event()
+
+    async def slow(request):
+        asked.set()
+        await gone.wait()
+        return "Old."
+
+    host = await host(ScriptedModel(slow, "New."), front=flow(a=agent()))
+    client = await client_of(host)
+    first = asyncio.ensure_future(whole(client))
+    await asked.wait()
+    first.cancel()
+    await asyncio.wait([first])
+    await host.admin.get("/api/me")  # by its answer the server has seen the client go
+    (run,) = host.workspace.engine.trees
+    gone.set()
+    await host.workspace.wait(run)
+    await host.admin.get("/api/runs")  # by its answer the first request's handler is over
+    assert await whole(client, extra_headers={"X-Stainless-Retry-Count": "1"}) == "New."

@@ -10,7 +10,8 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.support.files import end, flow
+from depute.testing import ScriptedModel, call
+from tests.support.files import agent, end, flow
 
 INPUTS = {"name": "Tax", "description": "Adds tax.", "inputs": {"amount": {"type": "number"}}}
 FILES = {
@@ -83,3 +84,17 @@ async def test_each_key_has_its_own_tools_and_ctx(host):
 def test_the_server_starts_without_importing_the_sdk():
     code = "import sys, depute.server.serve; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+async def test_declared_outputs_come_with_the_reply_for_those_who_may_see_variables(host):
+    def model(request):
+        filled = request.messages[-1].role == "tool"
+        return "Counted." if filled else call(request.tools[0].name, n=3)
+
+    counter = flow(a=agent(outputs={"n": {"type": "integer"}}))
+    host = await host(ScriptedModel(model), count=counter, quiet=FILES["quiet"])
+    async with connected(host.admin) as admin, connected(await host.key("caller")) as caller:
+        whole = json.loads(await answer(admin, "count", message="hi"))
+        assert whole == {"reply": "Counted.", "outputs": {"n": 3}}
+        assert "SECRET" in await answer(admin, "quiet", message="hi")
+        assert await answer(caller, "count", message="hi") == "Counted."

@@ -17,6 +17,7 @@ from depute.core.errors import DeputeError
 from depute.core.schemas import Declared, Form
 from depute.core.values import Json, plain, to_json
 from depute.core.workflow import Workflow
+from depute.nodes._results import _answer
 from depute.server.context import stated_context
 from depute.server.guard import MAX_BODY_BYTES
 
@@ -71,11 +72,14 @@ async def _run(workspace: Workspace, request: Request, id: str, arguments: Json)
     except ValueError as error:
         raise DeputeError(f'The input does not fit "{workflow.name}". {error}') from None
     wanted = parse(RunRequest, asked | {"ctx": stated_context(request.headers)})
-    run = await workspace.runs.result(await workspace.gate.start(who, id, wanted))
-    if text := final_text(who, run):
-        return text
-    variables = {"variables": run.variables} if who.is_staff else {}
-    return to_json({"exit_reason": run.exit_reason} | variables)
+    ticket = await workspace.gate.start(who, id, wanted)
+    fixed = await workspace.gate.workflow_of(ticket.run)
+    run = await workspace.runs.result(ticket)
+    text = final_text(who, run)
+    if who.is_staff and run.status == "completed":  # a caller may not see variables
+        answer = _answer(fixed, run)
+        return answer if isinstance(answer, str) else to_json(answer)
+    return text or to_json({"exit_reason": run.exit_reason})
 
 
 def _result(text: str, *, is_error: bool) -> types.CallToolResult:

@@ -22,7 +22,7 @@ from depute.server.context import stated_context
 from depute.server.replies import reply
 from depute.server.streams import EVENT_STREAM, data_frame, event_stream
 
-MAX_UNANSWERED = 10_000
+RETRY_SECONDS = 60  # OpenAI's clients pause for 8 at most
 
 
 class ModelNotFound(NotFound):
@@ -75,6 +75,10 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
     # OpenAI's clients send a request again when it times out, with no idempotency key.
     unanswered: dict[str, Ticket] = {}
 
+    def forget(same: str, ticket: Ticket) -> None:
+        if unanswered.get(same) is ticket:
+            del unanswered[same]
+
     @router.get("/v1/models")
     async def list_models(request: Request) -> Json:
         found = await gate.all_published(request.user)
@@ -107,13 +111,14 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
         if body.stream:
             return event_stream(request, await answer.chunks(), _frame)
         unanswered[same] = ticket
-        if len(unanswered) > MAX_UNANSWERED:
-            del unanswered[next(iter(unanswered))]
         try:
             return reply(await answer.whole())
         finally:
-            if unanswered.get(same) is ticket and not await request.is_disconnected():
-                unanswered.pop(same, None)
+            # Kept for good, it would answer some later request that only has the same words.
+            if await request.is_disconnected():
+                asyncio.get_running_loop().call_later(RETRY_SECONDS, forget, same, ticket)
+            else:
+                forget(same, ticket)
 
 
 def _model(workflow: Workflow, at: float) -> Json:
