@@ -360,3 +360,28 @@ def test_calls_match_whenever_some_pairing_does(wanted, made):
     possible = any(all(map(holds, chosen, wanted)) for chosen in pairings)
     uses = [ToolUse(name="t", input=input) for input in wanted]
     assert (not _unmatched(uses, [Called("t", input, "") for input in made])) == possible
+
+
+async def test_a_failed_case_names_the_tool_failures_that_the_agent_talked_round(tmp_path):
+    def polite(request):
+        return "Sorry." if request.messages[-1].role == "tool" else clerk(request)
+
+    unfit = {"mock": {"pay": {"ok": True}}}
+    desk(tmp_path, unfit | {"expect": {"reply_contains": "R1"}}, unfit)
+    failed, passed = await failures(tmp_path, polite)
+    assert 'On the way, "refund" failed' in failed and "steps.pay.receipt" in failed
+    assert passed == ""
+
+
+async def test_the_reports_hold_no_prints_and_show_that_the_tests_could_not_run(tmp_path):
+    tools = (
+        "print('loading')\n@depute.tool(read_only=True)\ndef look() -> None:\n    print('looking')"
+    )
+    write_cases(write_workspace(tmp_path, "", tools, front=flow(s=python("look"))), "front", {})
+    assert json.loads((await command(tmp_path, "test", "--json")).out)["passed"] == 1
+
+    write_cases(tmp_path, "gone", {})
+    assert (await command(tmp_path, "test", "--junit", tmp_path / "report.xml")).code == 1
+    report = ElementTree.parse(tmp_path / "report.xml").getroot()
+    assert report.get("errors") == "1"
+    assert 'no workflow "gone"' in report.find(".//error").text

@@ -1,11 +1,20 @@
 """test."""
 
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from depute.cli.common import AsJson, Folder, folder_of, print_json, printable, run_async
+from depute.cli.common import (
+    AsJson,
+    Folder,
+    folder_of,
+    print_json,
+    printable,
+    prints_aside,
+    run_async,
+)
 from depute.cli.completing import test_files
 from depute.core.errors import DeputeError
 
@@ -48,6 +57,7 @@ def test(
         junit.write_bytes(b"")
     mode: Mode = "record" if record else "replay" if replay else "live"
     results: list[Result] = []
+    out, fault = sys.stdout, None
 
     async def main() -> None:
         async for result in run_tests(
@@ -60,13 +70,17 @@ def test(
         ):
             results.append(result)
             if not as_json:
-                _show(result)
+                _show(result, out)
 
     try:
-        run_async(main())
+        with prints_aside():
+            run_async(main())
+    except BaseException as error:
+        fault = str(error) or "The tests were interrupted."
+        raise
     finally:
         if junit:
-            junit.write_bytes(junit_xml(results))
+            junit.write_bytes(junit_xml(results, fault))
     failed = sum(not result.ok for result in results)
     totals = {"ok": not failed, "passed": len(results) - failed, "failed": failed}
     if as_json:
@@ -76,7 +90,7 @@ def test(
     raise typer.Exit(1 if failed else 0)
 
 
-def _show(result: "Result") -> None:
+def _show(result: "Result", out: TextIO) -> None:
     rate = f" ({result.passed}/{result.tries}, {result.pass_rate:.0%})" if result.tries > 1 else ""
     head = f"{'pass' if result.ok else 'FAIL'}  {result.file}: {result.name}{rate}"
-    print(printable("\n      ".join([head, *result.explained()])), flush=True)
+    print(printable("\n      ".join([head, *result.explained()])), file=out, flush=True)

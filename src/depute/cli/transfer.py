@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from depute.cli.common import AsJson, Folder, print_json, printable, with_workspace
+from depute.cli.common import AsJson, Folder, print_json, printable, tell, with_workspace
 from depute.cli.completing import workflow_ids
 from depute.core.errors import DeputeError
+
+if TYPE_CHECKING:
+    from depute.app.workspace import Workspace
 
 
 def export(
@@ -19,7 +22,17 @@ def export(
     """Print a workflow, with all that it calls, as one file."""
     from depute.core.yamlfile import read_yaml
 
-    text = with_workspace(workspace, lambda opened: opened.editing.export(workflow))
+    async def exported(opened: "Workspace") -> str:
+        text = await opened.editing.export(workflow)
+        members = read_yaml(text, workflow).data["workflows"]
+        drafts = await opened.workflows.look(lambda shelf: members.keys() & shelf.files)
+        # Such as a call to a workflow that is gone, which the file then lacks.
+        found = await opened.workflows.check(*sorted(drafts))
+        if errors := [str(problem) for problem in found if problem.severity == "error"]:
+            tell("\n".join(["The export has these errors in it:", *errors]))
+        return text
+
+    text = with_workspace(workspace, exported)
     if as_json:
         print_json(read_yaml(text, workflow).data)
     else:

@@ -10,7 +10,7 @@ from depute.core.records import Run, Step, origin_of, root_of
 from depute.core.yamlfile import Path
 from depute.store.runs import RunFilter
 from depute.testing.cases import Answer, Case
-from depute.testing.expectations import Happened, misses, tasks_in
+from depute.testing.expectations import Happened, misses, setbacks, tasks_in
 from depute.testing.recordings import Tape
 from depute.testing.sandbox import Sandbox
 
@@ -49,11 +49,12 @@ class Attempt:
                 await sandbox.conversations.erase(self.workflow, CONVERSATION)
             sandbox.bench.fault = None
         found = [Miss(("expect", field), text) for field, text in misses(case.expect, happened)]
-        return found + [
+        found += [
             Miss(("answers", name), f'"{name}" asked nobody, so its answer was not used.')
             for name in case.answers
             if not self.answered[name]
         ]
+        return found and found + [Miss((), text) for text in setbacks(happened)]
 
     async def _take_turn(self, message: str) -> Happened:
         root = await self._say(message)

@@ -65,6 +65,14 @@ def misses(expect: Expect, found: Happened) -> Iterator[tuple[str, str]]:
         yield "variables", f"The variables are {have}, which does not include {want}."
 
 
+def setbacks(found: Happened) -> Iterator[str]:
+    """Tool calls that failed. An agent talks its way round those, which hides why a case failed."""
+    for run in found.runs:
+        for step in run.steps:
+            if step["kind"] == "tool" and step.get("ok") is False:
+                yield f'On the way, "{step["name"]}" failed: {step["error"][:LONGEST_QUOTE]}'
+
+
 _ANSWER = '"answers", or expect "waiting_for"'
 
 

@@ -10,13 +10,19 @@ from depute.testing.running import Result
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def junit_xml(results: Sequence[Result]) -> bytes:
+def junit_xml(results: Sequence[Result], fault: str | None = None) -> bytes:
+    """`fault` is what stopped the tests. Left out, the report would look like a pass."""
     root = Element("testsuites", _totals(results), name="depute")
     for file, grouped in groupby(results, lambda result: result.file):
         cases = list(grouped)
         suite = SubElement(root, "testsuite", _totals(cases), name=file)
         for result in cases:
             _add_case(suite, result)
+    if fault:
+        suite = SubElement(root, "testsuite", name="depute", tests="1", failures="0", errors="1")
+        case = SubElement(suite, "testcase", classname="depute", name="depute test")
+        SubElement(case, "error", message=fault.partition("\n")[0]).text = fault
+        root.attrib |= {"tests": str(len(results) + 1), "errors": "1"}
     indent(root)
     text = _NOT_XML.sub("\ufffd", tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode()
