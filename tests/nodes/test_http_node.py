@@ -110,6 +110,16 @@ async def test_a_refusal_is_a_plain_error_that_the_flow_can_handle(open_with, se
     assert run.reply == f'The service answered {status}. {{"why":"closed"}}'
 
 
+@pytest.mark.parametrize(("method", "status"), [("POST", "waiting"), ("GET", "failed")])
+async def test_a_gateway_that_gave_up_leaves_a_write_uncertain(open_with, service, method, status):
+    async def answer(request):
+        return web.Response(status=504)
+
+    service.answer = answer
+    run = await (await open_with(http(method))).run("main")
+    assert (run.status, len(service.requests)) == (status, 1)
+
+
 async def hang_up(request):
     request.transport.abort()
     return web.Response()

@@ -15,7 +15,7 @@ from yarl import URL
 from depute.core.addresses import proxy_for
 from depute.core.config import HttpConnection
 from depute.core.context import Environment
-from depute.core.errors import StepError
+from depute.core.errors import OutcomeUnknown, StepError
 from depute.core.secrets import Scrubber
 from depute.core.values import Json, decode, nested_deeper, to_json
 from depute.nodes._request import READS, Request, climbs
@@ -23,6 +23,7 @@ from depute.nodes._sending import Sending
 
 MAX_BYTES = 1_000_000
 MAX_NESTING = 100
+GATEWAY_GAVE_UP = (502, 504)  # the service behind it may have acted all the same
 MAX_ERROR_CHARACTERS = 2_000
 MAX_REDIRECTS = 5
 # Below the 5 seconds after which many servers hang up, which could cross with a request.
@@ -73,7 +74,8 @@ class Service:
             said = body if isinstance(body, str) else to_json(body)
             shown = self.scrubber.start(said, MAX_ERROR_CHARACTERS)
             cut = "…" if len(said) > MAX_ERROR_CHARACTERS else ""
-            raise StepError(f"The service answered {reply.status}. {shown}{cut}".strip())
+            failure = OutcomeUnknown if reply.status in GATEWAY_GAVE_UP else StepError
+            raise failure(f"The service answered {reply.status}. {shown}{cut}".strip())
         result = {"status": reply.status, "body": body}
         return result | {"truncated": True} if reply.truncated else result
 
