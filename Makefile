@@ -30,7 +30,8 @@ lock: $(BIN)/uv
 		--python-version 3.11 --no-header --no-annotate --output-file constraints.txt
 
 bench: setup .venv-rivals/installed
-	$(BIN)/python -m benchmarks.turn
+	$(INSTALL) matplotlib
+	$(BIN)/python -m benchmarks.turn --plot docs/images/speed.png
 
 .venv-rivals/installed: benchmarks/rivals/requirements.txt | $(BIN)/uv
 	$(PYTHON) -m venv .venv-rivals

@@ -60,12 +60,27 @@ def measure(name: str, scenario: Scenario) -> tuple[float, float]:
     return result["cpu"] * 1000 / turns, median(result["seconds"])
 
 
+def plot(names: list[str], figures: dict[str, list[float]], file: str) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(2.4 * len(figures), 2.1), dpi=150, layout="constrained")
+    panels = figure.subplots(1, len(figures), sharex=True, sharey=True, squeeze=False)[0]
+    for panel, (title, cpu) in zip(panels, figures.items(), strict=True):
+        bars = panel.barh(names, cpu, color=["#4f4fd8", *["#b4b7c4"] * (len(names) - 1)])
+        panel.bar_label(bars, fmt="%.1f", padding=3)
+        panel.set(title=title, xmargin=0.25, xticks=[], frame_on=False, yinverted=True)
+    figure.supxlabel("CPU per turn, ms (less is better)", fontsize="medium")
+    figure.savefig(file)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rivals", nargs="*", default=["agno", "langgraph"])
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--plot", help="an image file to draw the CPU figures in")
     options = parser.parse_args()
+    figures: dict[str, list[float]] = {}
     names = ["depute", *options.rivals]
     print("| Scenario | Contender | CPU ms per turn | Times Depute's | Median turn, s |")
     print("|---|---|--:|--:|--:|")
@@ -73,11 +88,14 @@ def main() -> None:
         # Contenders alternate, so that a change in the machine's load falls on all of them.
         rounds = [[measure(n, SCENARIOS[title]) for n in names] for _ in range(options.repeats)]
         medians = [list(map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
+        figures[title] = [cpu for cpu, _ in medians]
         for name, (cpu, seconds) in zip(names, medians, strict=True):
             print(
                 f"| {title} | {name} | {cpu:.2f} | {cpu / medians[0][0]:.1f} | {seconds:.3f} |",
                 flush=True,
             )
+    if options.plot:
+        plot(names, figures, options.plot)
 
 
 if __name__ == "__main__":
