@@ -8,7 +8,6 @@ from depute.core.errors import NotFound, nearest
 from depute.core.mapping import Binding
 from depute.core.node import FlowNode, Node
 from depute.core.values import Json
-from depute.core.wiring import Wiring
 from depute.core.workflow import Catalog, Workflow
 
 NAMING_FIELDS: dict[str, Callable[[Catalog], Iterable[str]]] = {
@@ -48,7 +47,7 @@ def inspect(shelf: Shelf, id: str, node_id: str) -> Inspection:
     sound = not any(problem.node == node_id for problem in workflow.problems)
     specs = [binding.spec(name) for name, binding in bindings.items() if sound]
     declared = {p.name: p for binding in bindings.values() for p in _parameters(binding)}
-    wiring = Wiring(workflow)
+    wiring = workflow.wiring
     return Inspection(
         [{"name": s.name, "description": s.description, "parameters": s.parameters} for s in specs],
         list(declared.values()),

@@ -7,7 +7,6 @@ from typing import Literal
 from depute.app.shelf import Shelf
 from depute.core.checks import check_workflow
 from depute.core.errors import CheckFailed, Problem, errors_in
-from depute.core.wiring import Wiring
 from depute.core.workflow import Workflow
 
 
@@ -47,7 +46,7 @@ def check_drafts(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
 def check_files_alone(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
     """What can still be checked while depute.yaml or tools.py does not load."""
     drafts = map(shelf.require_draft, ids or shelf.files)
-    return [p for w in drafts for p in (*w.problems, *(Wiring(w).problems() if w.nodes else ()))]
+    return [p for w in drafts for p in (*w.problems, *(w.wiring.problems() if w.nodes else ()))]
 
 
 def plan(shelf: Shelf, ids: Sequence[str]) -> tuple[int, list[Workflow]]:

@@ -19,7 +19,7 @@ def check_workflow(workflow: Workflow, catalog: Catalog) -> list[Problem]:
     """Every problem at once, in the order of the file."""
     if not workflow.nodes and workflow.problems:
         return workflow.problems
-    wiring = Wiring(workflow)
+    wiring = workflow.wiring
     edges = list(wiring.problems())
     refused = {(p.node, p.field) for p in edges if p.wiring}
     read = [p for p in workflow.problems if (p.node, p.field) not in refused]

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from depute.core.errors import Problem, suggest
 from depute.core.node import NEXT, Link, Port
-from depute.core.workflow import Workflow
+
+if TYPE_CHECKING:
+    from depute.core.workflow import Workflow
 
 
 class Wiring:
     """Where each node sits: in the flow, on an agent, or further along a chain."""
 
-    def __init__(self, workflow: Workflow) -> None:
+    def __init__(self, workflow: "Workflow") -> None:
         self.workflow = workflow
         self.nodes = workflow.nodes
         self.out: dict[str, list[Link]] = defaultdict(list)

@@ -15,6 +15,7 @@ from depute.core.node import KINDS, Link, Node
 from depute.core.schemas import Declared, Form
 from depute.core.shapes import Shape, format_problems, read_shape
 from depute.core.values import Json, digest
+from depute.core.wiring import Wiring
 from depute.core.yamlfile import Document, read_yaml
 
 MAX_NODES = 2_000
@@ -59,6 +60,10 @@ class Workflow:
     @cached_property
     def form(self) -> Form | None:
         return Form(self.header.inputs) if self.header.inputs else None
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        return Wiring(self)
 
     @cached_property
     def trigger(self) -> str | None:

@@ -10,7 +10,7 @@ from depute.core.chat import Message
 from depute.core.context import ChildCall, RunContext
 from depute.core.errors import StepError, suggest
 from depute.core.mapping import Signature
-from depute.core.node import NEXT, Finding, Required
+from depute.core.node import Finding, Required
 from depute.core.records import Step
 from depute.core.values import Json, to_json
 from depute.core.workflow import Catalog, Workflow
@@ -133,29 +133,19 @@ class Delegation(ToolNode):
             yield Finding(
                 ("direct",), 'A job has no reply yet. Remove "direct", or change the mode.'
             )
-        follows = self._follows_in_chain(workflow)
-        heads = self.next and any(k.port.many and k.target == self.id for k in workflow.links)
+        follows = self.id in workflow.wiring.chained
+        heads = self.next and self.id in workflow.wiring.entries
         if self.mode == "async" and (follows or heads):
             message = "A chain needs each step's result, so none can be async. Change the mode."
             yield Finding(("mode",), message)
         if self.direct and follows:
             yield Finding(("direct",), "Only the first step of a chain can be direct. Remove it.")
 
-    def _follows_in_chain(self, workflow: Workflow) -> bool:
-        on_agents = {link.target for link in workflow.links if link.port.many}
-        before = {link.target: link.source for link in workflow.links if link.port == NEXT}
-        current = self.id
-        while current in before:
-            current = before.pop(current)
-            if current in on_agents:
-                return True
-        return False
-
     def target_findings(
         self, workflow: Workflow, target: Workflow, catalog: Catalog
     ) -> Iterator[Finding]:
         at, below = ("workflow",), list(catalog.reach(target))
-        if not (target.has_agent or target.problems or self._follows_in_chain(workflow)):
+        if not (target.has_agent or target.problems or self.id in workflow.wiring.chained):
             yield Finding(at, f'"{target.name}" has no agent, so it may give no reply.', "warning")
         if any(other.id == workflow.id for other in below):
             message = (

@@ -12,7 +12,6 @@ from depute.core.errors import StepError, suggest
 from depute.core.mapping import Binding, Signature
 from depute.core.node import Finding, Required
 from depute.core.values import digest
-from depute.core.wiring import Wiring
 from depute.core.workflow import Catalog, Workflow
 from depute.nodes._call import Tool
 from depute.nodes._sending import Sending
@@ -38,7 +37,7 @@ class ToolSet(ToolNode):
     def check(self, workflow: Workflow, catalog: Catalog) -> Iterator[Finding]:
         if self.name:
             yield from super().check(workflow, catalog)
-        if not self.chosen and not Wiring(workflow).model_fills(self.id):
+        if not self.chosen and not workflow.wiring.model_fills(self.id):
             message = f'In a chain or in the flow, "{self.list_field}" must name exactly one.'
             yield Finding((self.list_field,), message)
 
