@@ -89,3 +89,9 @@ async def test_the_same_idempotency_key_gives_the_same_run(build):
     with pytest.raises(Conflict, match="different request"):
         await workspace.run("main", "Other", idempotency_key="k")
     assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize("name", ["a/b", "..", "a\x00"])
+async def test_a_name_that_no_address_could_reach_is_refused(build, name):
+    with pytest.raises(depute.DeputeError, match="goes into addresses"):
+        await (await build(main=CHAT)).run("main", "Hi", conversation=name)

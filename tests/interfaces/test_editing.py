@@ -132,6 +132,11 @@ async def test_a_bad_import_is_refused_whole(build, tmp_path, text, why):
     assert not list((tmp_path / "workflows").iterdir())
 
 
+async def test_a_file_that_a_browser_has_numbered_is_imported(build, tmp_path):
+    await (await build()).editing.import_file("nodes: {s: {type: trigger}}", "support (1).yaml")
+    assert [path.name for path in (tmp_path / "workflows").iterdir()] == ["support 1.yaml"]
+
+
 async def test_the_preview_is_the_tool_that_the_model_gets(build):
     inputs = {"order": {"ai": "The order."}, "who": {"static": "c1"}}
     child = flow({"inputs": {"order": {"type": "integer"}, "who": {}}}, done=end("ok"))

@@ -21,6 +21,8 @@ def _storable(value: Json) -> Any:
 def _printable(name: str) -> str:
     if any(character < " " or character == "/" for character in name):
         raise ValueError('It goes into addresses, so it cannot hold "/" or control characters.')
+    if name in (".", ".."):
+        raise ValueError("It goes into addresses, so it cannot be only dots.")
     return name
 
 

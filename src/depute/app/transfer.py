@@ -3,6 +3,7 @@
 The file holds each workflow's own text, so that comments and order travel with it.
 """
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import count
@@ -81,7 +82,8 @@ def _members(text: str, file: str) -> dict[str, str]:
     document = read_yaml(text := text.removeprefix("\ufeff"), file)
     if problems := format_problems(document) or document.problems:
         raise CheckFailed(REFUSED, problems)
-    single = {PurePath(file).stem: text} if "nodes" in document.data else None
+    stem = re.sub(r"[^\w. -]", "", PurePath(file).stem).strip()  # a browser saves "support (1)"
+    single = {stem: text} if "nodes" in document.data else None
     members = document.data.get("workflows", single)
     if not (isinstance(members, dict) and members):
         raise DeputeError(f'{file} is neither a workflow nor the output of "depute export".')

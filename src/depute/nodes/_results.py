@@ -11,7 +11,7 @@ from depute.nodes._call import Call
 
 
 def tool_result(level: str, workflow: Workflow, child: Run, call: Call) -> Any:
-    answer = _answer(workflow, child)
+    answer = answer_of(workflow, child)
     if level == "summary":
         used = (step["name"] for step in child.steps if step["kind"] == "tool")
         return {"answer": answer, "tools_used": list(dict.fromkeys(used))}
@@ -22,7 +22,7 @@ def tool_result(level: str, workflow: Workflow, child: Run, call: Call) -> Any:
     return answer
 
 
-def _answer(workflow: Workflow, child: Run) -> Any:
+def answer_of(workflow: Workflow, child: Run) -> Any:
     if not child.reply:
         return {"exit_reason": child.exit_reason, "variables": child.variables}
     agents = (workflow.nodes[step["node"]] for step in child.steps if step["kind"] == "agent")

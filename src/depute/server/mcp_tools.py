@@ -17,7 +17,7 @@ from depute.core.errors import DeputeError
 from depute.core.schemas import Declared, Form
 from depute.core.values import Json, plain, to_json
 from depute.core.workflow import Workflow
-from depute.nodes._results import _answer
+from depute.nodes._results import answer_of
 from depute.server.context import stated_context
 from depute.server.guard import MAX_BODY_BYTES
 
@@ -77,7 +77,7 @@ async def _run(workspace: Workspace, request: Request, id: str, arguments: Json)
     run = await workspace.runs.result(ticket)
     text = final_text(who, run)
     if who.is_staff and run.status == "completed":  # a caller may not see variables
-        answer = _answer(fixed, run)
+        answer = answer_of(fixed, run)
         return answer if isinstance(answer, str) else to_json(answer)
     return text or to_json({"exit_reason": run.exit_reason})
 
