@@ -52,7 +52,8 @@ def _serve(inbox: SimpleQueue[Any]) -> Iterator[Event]:
     except Exception as error:
         yield {"error": f"It is not a folder, and could not be downloaded: {_cause(error)}"}
         return
-    print(f"\nLoading {source['name']}. This can take a minute.", file=sys.stderr, flush=True)
+    name = source["folder"] or source["name"]
+    print(f"\nLoading {name}. This can take a minute.", file=sys.stderr, flush=True)
     _silence(sys.stderr.fileno())
     try:
         runner = _load(folder, source["options"])
