@@ -6,6 +6,7 @@ from hypothesis import settings
 import depute
 from depute.testing import ScriptedModel
 from tests.support.files import write_workspace
+from tests.support.postgres import postgres, postgres_server  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -18,6 +18,8 @@ from tests.engine.desk import HOLDING, open_tasks, quiet, reopen
 from tests.engine.random_trees import TOOLS, Grower, World, play
 from tests.support.files import write_workspace
 
+pytestmark = pytest.mark.sqlite_only
+
 SEEDS = range(20)
 TURNS_OF_THE_LOOP = 50  # nothing here waits for anything but the loop and the disk
 

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from benchmarks import soak
 from tests.engine.desk import TOOLS, hold, lines, look, paid, pay
 from tests.support.files import action, end, flow, write_workspace
@@ -94,6 +96,7 @@ async def test_a_task_answered_by_command_is_acted_on_by_the_server(tmp_path):
         assert (await finished(server, run))["reply"] == str(server.process.pid)
 
 
+@pytest.mark.sqlite_only
 async def test_a_short_soak_loses_nothing_and_repeats_nothing(tmp_path):
     tally = await soak.soak(tmp_path, kills=4, seed=1)
     assert tally.acknowledged > 0

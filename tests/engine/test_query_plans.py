@@ -4,6 +4,7 @@ import re
 import sqlite3
 from contextlib import closing
 
+import pytest
 from sqlalchemy import event
 
 from depute.store import outbox, tasks
@@ -18,6 +19,7 @@ SLOW = re.compile(
 )
 
 
+@pytest.mark.sqlite_only
 async def test_no_query_reads_every_waiting_run_or_task(build):
     main = flow(
         a=caller("job", "pay"), job=action("job", mode="async"), pay=pay("A", approval=True)

@@ -6,6 +6,7 @@ import pytest
 from depute.engine.recorder import Recorder
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.timeout(10)
 async def test_a_flush_in_the_tick_in_which_a_write_lands_does_not_spin():
     """Awaiting a future that is done yields nothing, so its callbacks would never get to run."""

@@ -36,6 +36,7 @@ async def test_one_failing_change_does_not_fail_its_group(build):
     assert found == ["run", None]
 
 
+@pytest.mark.sqlite_only
 async def test_a_database_from_a_newer_release_is_refused_untouched(tmp_path):
     async with depute.Workspace(write_workspace(tmp_path)):
         path = tmp_path / ".depute/depute.db"

@@ -1,9 +1,6 @@
 import pytest
 
-from tests.support.postgres import postgres, postgres_server
 from tests.support.services import Recorder, mail_server, serving
-
-__all__ = ["postgres", "postgres_server"]
 
 
 @pytest.fixture

@@ -4,11 +4,18 @@ import json
 from pathlib import Path
 from textwrap import dedent
 
+ADDED: dict[str, str] = {}  # to every depute.yaml, by a fixture that chooses the database
+
 
 def write_workspace(folder: Path, config="", tools="", **workflows) -> Path:
     """Each keyword is a workflow's id, and its YAML text or its data."""
     (folder / "workflows").mkdir(parents=True, exist_ok=True)
-    (folder / "depute.yaml").write_text(_text(config) or "format: 1\n")
+    if isinstance(config, str):
+        added = "".join(f"\n{name}: {json.dumps(value)}" for name, value in ADDED.items())
+        config = (_text(config) or "format: 1\n") + added
+    (folder / "depute.yaml").write_text(
+        config if isinstance(config, str) else _text(config | ADDED)
+    )
     if tools:
         (folder / "tools.py").write_text(f"import depute\n{dedent(tools)}")
     for id, workflow in workflows.items():

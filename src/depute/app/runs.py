@@ -77,7 +77,7 @@ class Runs:
         """Bursts of events, until the run ends or waits. A wrong argument raises before any."""
         cursor = Cursor(run_id, after, since)
         if tree := self.engine.trees.get(run_id):
-            await tree.recorder.flush()
+            await watching.stored_soon(tree)
         else:
             await self.get(run_id)
         return watching.events(self.engine, cursor, run_id, streams=streams)

@@ -15,7 +15,7 @@ from dotenv.parser import Original, parse_stream
 
 from depute.app.files import read_text
 from depute.core.chat import Model
-from depute.core.config import CONFIG_FILE, ModelConfig, Variable, read_config
+from depute.core.config import CONFIG_FILE, Config, ModelConfig, Variable, read_config
 from depute.core.context import Harness
 from depute.core.errors import CheckFailed, Problem
 from depute.core.functions import MARK, Function, describe_function
@@ -75,7 +75,7 @@ class Settings:
         """Returns the load that this one replaces, for the caller to close when it is idle."""
         self._stamp = self._stamps()
         try:
-            config = read_config(read_text(self.folder, CONFIG_FILE), self.variables())
+            config = self._config()
             source = self._optional(TOOLS_FILE)
             config.variables.extend(self._credentials_of_tools(source))
             functions = self._functions(source, Scrubber(config))
@@ -88,6 +88,9 @@ class Settings:
         replaced, self.fault = self._loaded, None
         self._loaded = Loaded(self.folder, config, functions, self._overrides, self.harness)
         return replaced
+
+    def _config(self) -> Config:
+        return read_config(read_text(self.folder, CONFIG_FILE), self.variables())
 
     def _credentials_of_tools(self, source: str) -> Iterator[Variable]:
         """A Python tool finds its own keys, and an exception may well quote one."""

@@ -7,14 +7,21 @@ from sqlalchemy import Connection, select
 from depute.core.values import Json
 from depute.store import versions
 from depute.store.database import Database
+from depute.store.sqlite import Sqlite
 from depute.store.tables import versions as table
 
 
-async def copy_published(real: Path, temporary: Database) -> None:
-    """Even a draft needs them, where it pins a version."""
-    if not real.exists():
+async def copy_published(file: Path, address: str | None, temporary: Database) -> None:
+    """Even a draft needs them, where it pins a version. The real store is only read."""
+    source: Database
+    if address:
+        from depute.store.postgres import Postgres
+
+        source = Postgres(address)
+    elif file.exists():
+        source = Sqlite(file)
+    else:
         return
-    source = Database(real)
     try:
         rows, texts = await source.read(_published)
     finally:

@@ -20,6 +20,7 @@ from depute.app.options import Decision, Event, RunOptions
 from depute.app.requests import RunRequest, TaskAnswer, parse
 from depute.app.runs import Runs
 from depute.app.settings import Settings
+from depute.app.storage import DATABASE_FILE, STATE_FOLDER, address_in, open_store
 from depute.app.temporary import copy_published
 from depute.app.tracing import tracing
 from depute.app.webhooks import Webhooks
@@ -32,12 +33,9 @@ from depute.engine.admission import Ticket
 from depute.engine.bundle import Bundle
 from depute.engine.engine import Engine
 from depute.engine.environment import Loaded
-from depute.store.database import Database
-from depute.store.owners import Presence, is_held
+from depute.store.owners import is_held
 from depute.store.versions import Version
 
-STATE_FOLDER = ".depute"
-DATABASE_FILE = "depute.db"
 REFRESH_SECONDS = 0.25
 NOT_OPEN = (
     'This workspace is not open. Use it inside "async with depute.Workspace(folder) as workspace", '
@@ -85,18 +83,17 @@ class Workspace:
             if self.temporary:
                 self.state = Path(stack.enter_context(tempfile.TemporaryDirectory(None, "depute-")))
             self.prepare_folder()
-            presence = Presence(self.state / "processes")
-            stack.callback(presence.leave)
             await asyncio.to_thread(self.settings.load)
             stack.push_async_callback(self._close_settings)
             resumes = not self.is_served() if self._resume is None else self._resume
             if self.settings.fault and self._resume is not False:
                 raise self.settings.fault
-            self.database = Database(self.state / DATABASE_FILE)
-            stack.push_async_callback(self.database.close)
-            await self.database.open()
+            self._address = address_in(self.settings)
+            own = None if self.temporary else self._address
+            self.database, presence = await open_store(stack, self.state, own)
             if self.temporary:
-                await copy_published(self.folder / STATE_FOLDER / DATABASE_FILE, self.database)
+                file = self.folder / STATE_FOLDER / DATABASE_FILE
+                await copy_published(file, self._address, self.database)
             self.workflows = Library(self.database, self.settings)
             await self.workflows.refresh()
             observer = None
@@ -231,6 +228,8 @@ class Workspace:
                     self._retired.append(replaced)
                 if self.settings.fault:
                     log.warning("%s\nThe last good settings stay in use.", self.settings.fault)
+                elif self.settings.current.config.database != self._address:
+                    log.warning('A change to "database" takes effect at the next start.')
 
     def prepare_folder(self) -> None:
         if not (self.folder / CONFIG_FILE).is_file():

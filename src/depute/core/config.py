@@ -1,7 +1,7 @@
 """depute.yaml: models, connections and limits."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from email.utils import parseaddr
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -56,6 +56,12 @@ def _has_host(url: str) -> bool:
 def _database_address(url: str) -> str:
     if not re.match(r"sqlite:///.|postgres(ql)?(\+\w+)?://", url):
         raise ValueError('Write "sqlite:///shop.db" or "postgresql://user:password@host/name".')
+    return url
+
+
+def _postgres_address(url: str) -> str:
+    if not re.match(r"postgres(ql)?(\+\w+)?://", url):
+        raise ValueError('Write "postgresql://user:password@host/name", or leave it out.')
     return url
 
 
@@ -194,6 +200,8 @@ class Config(Shape):
     connections: dict[str, Connection] = Field(default_factory=dict)
     limits: Limits = Field(default_factory=Limits)
     notify: Notify | None = None
+    database: Annotated[str, AfterValidator(_postgres_address)] | None = None
+    """`postgresql://…`, to keep runs and versions there instead of in a SQLite file."""
 
     _variables: list[Variable] = PrivateAttr(default_factory=list)
 
@@ -202,10 +210,11 @@ class Config(Shape):
         return self._variables
 
 
-def read_config(text: str, environment: Mapping[str, str]) -> Config:
+def read_config(text: str, environment: Mapping[str, str], without: Collection[str] = ()) -> Config:
     document = read_yaml(text, CONFIG_FILE)
     if not (problems := format_problems(document)):
-        data = _substitute(document.data, (), environment, document)
+        data = document.data and {k: v for k, v in document.data.items() if k not in without}
+        data = _substitute(data, (), environment, document)
         config, problems = read_shape(Config, data, document)
         problems = [replace(p, message=_TYPE_IN_NAME.sub(r"\1", p.message)) for p in problems]
         problems = document.problems or [*problems, *_fallback_problems(config, document)]

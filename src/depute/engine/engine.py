@@ -20,7 +20,7 @@ from depute.engine.recorder import Recorder
 from depute.engine.setbacks import Setbacks
 from depute.engine.tree import News, Tree
 from depute.store import conversations, journal, runs, tasks
-from depute.store.database import Database
+from depute.store.database import Database, Outage
 from depute.store.journal import Batch
 from depute.store.owners import Presence
 
@@ -84,6 +84,9 @@ class Engine:
     async def _admit(self, tree: Tree, batch: Batch, entry: Entry) -> Ticket:
         try:
             ticket = await self.database.write(admit, batch, entry)
+        except Outage:
+            self.setbacks.unreleased.add(tree.id)  # it may have been stored, as this process's
+            raise
         finally:
             self._admitting.discard(tree)
         if ticket.run == tree.id:
@@ -176,10 +179,10 @@ class Engine:
         tree.deliver(await self.database.read(_news, tree.id))
 
     async def _adopt(self, root: str) -> None:
-        if not await self.database.write(runs.claim, root, self.presence.id):
-            return
         try:
-            chunks, news = await self.database.read(_stored_tree, root)
+            if not await self.database.write(runs.claim, root, self.presence.id):
+                return
+            chunks, news = await self.database.read(_stored_tree, root, self.presence.id)
             bundle, env = await self._load(chunks[0][0]["start"]["bundle"])
             tree = Tree(self, Recorder(self.database, root, self.presence.id, chunks), bundle, env)
             tree.resume(news)
@@ -216,5 +219,7 @@ def _news(connection: Connection, root: str) -> News:
     return News(wakes, tasks.answers_in(connection, root), runs.cancelled_in(connection, root))
 
 
-def _stored_tree(connection: Connection, root: str) -> tuple[list[list[Json]], News]:
+def _stored_tree(connection: Connection, root: str, owner: str) -> tuple[list[list[Json]], News]:
+    if runs.get(connection, root).owner != owner:  # it froze just after its claim
+        raise Unavailable("Another process has taken this run over.")
     return journal.read_chunks(connection, root), _news(connection, root)

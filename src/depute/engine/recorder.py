@@ -83,7 +83,7 @@ class Recorder:
             self._writing.add_done_callback(self._written)
 
     def _written(self, writing: asyncio.Future[None]) -> None:
-        if writing is self._writing and writing.exception() is None:
+        if writing is self._writing and not writing.cancelled() and writing.exception() is None:
             self._writing = None
             if self.on_stored:
                 self.on_stored(self.journal.entries[self.stored : self._taken])

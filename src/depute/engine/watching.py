@@ -13,13 +13,14 @@ from depute.engine.events import Cursor
 from depute.engine.journal import Journal
 from depute.engine.tree import Tree
 from depute.store import journal, runs
+from depute.store.database import BUSY_SECONDS
 
 
 async def journal_of(engine: Engine, run_id: str) -> Journal:
     """The run's tree as it is on disk, so that nobody is told what a crash could take back."""
     tree = engine.trees.get(root_of(run_id))
     if tree:
-        await tree.recorder.flush()
+        await stored_soon(tree)
     chunks, moving = await engine.database.read(_stored, run_id, 0)
     found = Journal(entry for chunk in chunks for entry in chunk)
     if run_id not in found.runs:
@@ -28,6 +29,15 @@ async def journal_of(engine: Engine, run_id: str) -> Journal:
     if moving and root.status == "waiting":  # it has been answered, and is about to go on
         root.status, root.reply = "running", None
     return found
+
+
+async def stored_soon(tree: Tree) -> None:
+    """A tree waits out a database that is down, but whoever asks about it is told."""
+    try:
+        async with asyncio.timeout(BUSY_SECONDS):
+            await tree.recorder.flush()
+    except TimeoutError:
+        raise Unavailable(f"The database is not taking the steps of run {tree.id}.") from None
 
 
 def _stored(connection: Connection, run_id: str, chunk: int) -> tuple[list[list[Json]], bool]:

@@ -1,16 +1,14 @@
 """One writer that commits in groups, and readers beside it, all off the event loop."""
 
 import asyncio
-import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, Engine, QueuePool, create_engine, event
+from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError
 
-from depute.core.errors import Unavailable
+from depute.core.errors import DeputeError, Unavailable
 from depute.store import schema
 from depute.store.journal import Batch, append
 
@@ -22,19 +20,26 @@ BUSY_SECONDS = 30
 READERS = 4
 
 
+class Outage(Unavailable):
+    """The database is out of reach. A write that ends so may have been committed."""
+
+
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._reading = _engine(path, "BEGIN")
-        self._writing = _engine(path, "BEGIN IMMEDIATE")
+    """Writes take turns across all processes, so each may read, decide and then change."""
+
+    def __init__(self, reading: Engine, writing: Engine) -> None:
+        self._reading = reading
+        self._writing = writing
         self._readers = ThreadPoolExecutor(READERS, "depute-read")
         self._writer = ThreadPoolExecutor(1, "depute-write")
         self._queue: list[tuple[Change, asyncio.Future[Any]]] = []
         self._draining: asyncio.Task[None] | None = None
 
-    async def open(self) -> None:
-        if not await self.read(schema.is_current):
+    async def open(self) -> bool:
+        """Returns whether the schema had to be made or changed."""
+        if behind := not await self.read(schema.is_current):
             await self.write(schema.migrate)
+        return behind
 
     async def close(self) -> None:
         if self._draining:
@@ -52,7 +57,7 @@ class Database:
                 with self._reading.connect() as connection:
                     return query(connection, *args, **kwargs)
             except DBAPIError as error:
-                raise self._unavailable(error) from error
+                raise self._explain(error) from error
 
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
 
@@ -90,29 +95,19 @@ class Database:
         began = False
         try:
             with self._writing.begin() as connection:
+                self._lock(connection, group)
                 began = True
                 append(connection, [change for change in group if isinstance(change, Batch)])
                 return [None if isinstance(c, Batch) else c(connection) for c in group]
         except Exception as error:
-            if began and len(group) > 1:  # one change's failure must not fail the others
+            failure = self._explain(error) if isinstance(error, DBAPIError) else error
+            # One change's failure must not fail the others. After an outage none is run again.
+            if began and len(group) > 1 and not isinstance(failure, Outage):
                 return [self._commit([change])[0] for change in group]
-            return [self._unavailable(error) if isinstance(error, DBAPIError) else error] * len(
-                group
-            )
+            return [failure] * len(group)
 
-    def _unavailable(self, error: DBAPIError) -> Unavailable:
-        return Unavailable(f"The database {self.path} cannot be used: {error.orig}.")
+    def _lock(self, connection: Connection, group: list[Change]) -> None:
+        """Wait for other processes' writers, where beginning a transaction does not."""
 
-
-def _engine(path: Path, begin: str) -> Engine:
-    def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        connection.execute("PRAGMA journal_mode=WAL")
-        connection.execute("PRAGMA synchronous=FULL")  # a commit must survive a power cut
-        return connection
-
-    engine = create_engine("sqlite://", creator=connect, poolclass=QueuePool)
-    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
-    return engine
+    def _explain(self, error: DBAPIError) -> DeputeError:
+        raise NotImplementedError

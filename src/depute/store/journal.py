@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, select
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, Insert, select
 
 from depute.core.values import Json, decode
-from depute.store.tables import journal, runs
+from depute.store.tables import insert_for, journal, runs
 
 _ADD_CHUNK = journal.insert()
-_new_run = insert(runs)
-_PUT_RUN = _new_run.on_conflict_do_update(
-    index_elements=[runs.c.id],
-    set_={name: _new_run.excluded[name] for name in ("status", "summary", "owner")},
-)
+
+
+@cache
+def _put_run(dialect: str) -> Insert:
+    new = insert_for(dialect, runs)
+    changed = {name: new.excluded[name] for name in ("status", "summary", "owner")}
+    return new.on_conflict_do_update(index_elements=[runs.c.id], set_=changed)
 
 
 @dataclass(slots=True)
@@ -32,10 +34,17 @@ def append(connection: Connection, batches: Sequence[Batch]) -> None:
         return
     connection.execute(_ADD_CHUNK, [batch.chunk for batch in batches])
     if rows := [row for batch in batches for row in batch.runs]:
-        connection.execute(_PUT_RUN, rows)
+        connection.execute(_put_run(connection.dialect.name), rows)
     for batch in batches:
         for change in batch.changes:
             change(connection)
+
+
+def append_once(connection: Connection, batch: Batch) -> None:
+    """For a batch that may have been committed. Its entries carry times, so no other is equal."""
+    same = (journal.c[name] == value for name, value in batch.chunk.items())
+    if connection.scalar(select(journal.c.chunk).where(*same)) is None:
+        append(connection, [batch])
 
 
 def read_chunks(connection: Connection, root: str, start: int = 0) -> list[list[Json]]:

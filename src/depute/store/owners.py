@@ -1,12 +1,21 @@
-"""Each process holds a lock file, so that a dead one is known for certain and at once."""
+"""On SQLite each process holds a lock file, so that a dead one is known for certain and at once."""
 
 import secrets
 from pathlib import Path
+from typing import Protocol
 
 from filelock import FileLock, Timeout
 
 
-class Presence:
+class Presence(Protocol):
+    """This process as an owner of trees, and what it knows of the others."""
+
+    id: str
+
+    def is_alive(self, owner: str) -> bool: ...
+
+
+class LockFile:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.id = secrets.token_hex(8)

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Row, select, text
+from sqlalchemy import Column, ColumnElement, Connection, Row, func, literal, select, text
 
 from depute.core.errors import NotFound
 from depute.core.records import ENDED, Page, Run, Status, origin_of, root_of
 from depute.core.values import Json, decode, to_json
 from depute.store.paging import page
-from depute.store.tables import runs
+from depute.store.tables import journal, runs
 
 RunRow = Row[*tuple[Any, ...]]
 
@@ -70,7 +70,7 @@ def run_of(row: RunRow) -> Run:
 def family(column: Column[str], run_id: str) -> ColumnElement[bool]:
     """Ids of every run and job with the same origin as this one."""
     origin = origin_of(run_id)
-    return column.between(origin, f"{origin}/")  # "/" sorts just after "-" and "."
+    return (column >= origin) & (column < f"{origin}/")  # "/" sorts just after "-" and "."
 
 
 def in_tree(column: Column[str], root: str) -> ColumnElement[bool]:
@@ -117,11 +117,17 @@ def owners(connection: Connection) -> list[str]:
 
 
 def release(connection: Connection, owner: str, roots: Collection[str] | None = None) -> None:
-    """Put an owner's trees up for adoption."""
-    change = runs.update().where(runs.c.owner == owner)
+    """Put an owner's trees up for adoption.
+
+    Each gets an empty chunk, on which the owner's next write collides if it is alive after all.
+    """
+    held = runs.c.owner == owner
     if roots is not None:
-        change = change.where(runs.c.id.in_(roots))
-    connection.execute(change.values(owner=None, wakes=runs.c.wakes + 1))
+        held &= runs.c.id.in_(roots)
+    following = select(func.max(journal.c.chunk) + 1).where(journal.c.root == runs.c.id)
+    fences = select(runs.c.id, following.scalar_subquery(), literal("[]")).where(held)
+    connection.execute(journal.insert().from_select(["root", "chunk", "entries"], fences))
+    connection.execute(runs.update().where(held).values(owner=None, wakes=runs.c.wakes + 1))
 
 
 def claim(connection: Connection, root: str, owner: str) -> bool:

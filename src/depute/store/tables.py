@@ -3,7 +3,11 @@
 Users' text is kept inside JSON text, where a NUL is an escape that every database can hold.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from sqlalchemy import (
+    BigInteger,
     Boolean,
     Column,
     Double,
@@ -15,11 +19,20 @@ from sqlalchemy import (
     text,
 )
 
+if TYPE_CHECKING:
+    from sqlalchemy.dialects.sqlite import Insert
+
 REVISION = "0001"
 
 metadata = MetaData()
 # Compared byte by byte, so that all that came from one run is one range of ids.
 RunId = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def insert_for(dialect: str, table: Table) -> "Insert":
+    """One that takes ON CONFLICT, which both dialects spell alike."""
+    insert: Insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    return insert
 
 
 def _partial(name: str, where: str, *columns: str) -> Index:
@@ -90,7 +103,7 @@ conversations = Table(
 messages = Table(
     "messages",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
     Column("thread", Text, nullable=False),
     Column("role", Text, nullable=False),  # user, assistant, or a note that only agents see
     Column("content", Text, nullable=False),

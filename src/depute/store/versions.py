@@ -5,10 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
-from sqlalchemy.dialects.sqlite import insert
 
 from depute.core.errors import Conflict
-from depute.store.tables import sources, versions
+from depute.store.tables import insert_for, sources, versions
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +21,8 @@ class Version:
 
 def save_sources(connection: Connection, texts: Mapping[str, str]) -> None:
     if rows := [{"hash": hash, "text": text} for hash, text in texts.items()]:
-        connection.execute(insert(sources).on_conflict_do_nothing(), rows)
+        insert = insert_for(connection.dialect.name, sources)
+        connection.execute(insert.on_conflict_do_nothing(), rows)
 
 
 def read_sources(connection: Connection, hashes: Collection[str]) -> dict[str, str]:

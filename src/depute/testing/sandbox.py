@@ -10,7 +10,7 @@ from depute.app.options import RunOptions
 from depute.app.settings import Settings
 from depute.app.workspace import Workspace
 from depute.core.chat import Model, ModelReply
-from depute.core.config import CONFIG_FILE
+from depute.core.config import CONFIG_FILE, Config, read_config
 from depute.core.records import Run
 from depute.core.values import to_json
 from depute.core.yamlfile import read_yaml
@@ -84,9 +84,19 @@ class _Settings(Settings):
     unused: tuple[str, ...] = ()
 
     def variables(self) -> dict[str, str]:
-        data = read_yaml(read_text(self.folder, CONFIG_FILE), CONFIG_FILE).data
         spare, needed = set[str](), set[str]()
-        for part, value in data.items() if isinstance(data, dict) else ():
-            names = re.findall(r"\$\{(\w+)\}", to_json(value))
+        for part, names in self._names().items():
             (spare if part in self.unused else needed).update(names)
         return dict.fromkeys(spare - needed, UNSET) | super().variables()
+
+    def _config(self) -> Config:
+        """The database is read only for pinned versions, so tests do without it where they must."""
+        variables = self.variables()
+        named = set(self._names().get("database", ())) <= variables.keys()
+        without = ("temporal",) if named else ("temporal", "database")
+        return read_config(read_text(self.folder, CONFIG_FILE), variables, without)
+
+    def _names(self) -> dict[str, list[str]]:
+        data = read_yaml(read_text(self.folder, CONFIG_FILE), CONFIG_FILE).data
+        parts = data.items() if isinstance(data, dict) else ()
+        return {part: re.findall(r"\$\{(\w+)\}", to_json(value)) for part, value in parts}

@@ -1,0 +1,104 @@
+"""The store on Postgres, where one lock puts writers in the line that SQLite puts them in."""
+
+import asyncio
+import re
+import time
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection, Engine, create_engine, event
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
+
+from depute.core.errors import DeputeError, Unavailable
+from depute.core.values import Json
+from depute.store import journal
+from depute.store.database import BUSY_SECONDS, Change, Database, Outage
+from depute.store.journal import Batch
+
+try:
+    import psycopg
+    from psycopg.conninfo import conninfo_to_dict
+except ImportError:
+    raise Unavailable('"database" needs its driver: pip install "depute[postgres]".') from None
+
+WRITE_LOCK = int.from_bytes(b"depute")
+WRITER = "depute writer"
+PATIENCE_SECONDS = 120.0  # for which a run holds on to a step that it cannot store
+RETRY_SECONDS = 0.25
+
+_DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
+_OUTAGES = ("08", "53", "55", "57")  # the SQLSTATE classes that are no fault of the statement
+
+
+class Postgres(Database):
+    def __init__(self, url: str) -> None:
+        try:
+            given = conninfo_to_dict(re.sub(r"^(\w+)\+\w+", r"\1", url))
+        except psycopg.Error:  # its text would quote the password
+            raise DeputeError(_UNREADABLE) from None
+        if "@" in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
+            raise DeputeError(_UNREADABLE)  # part of a password, which an error would then quote
+        self._settings: Json = _DEFAULTS | given | {"client_encoding": "utf8"}
+        # A read sees one moment, and a write sees all that came before its lock.
+        reading = self._engine("depute reader", isolation_level="REPEATABLE READ")
+        writing = self._engine(WRITER, isolation_level="READ COMMITTED", pool_pre_ping=True)
+        super().__init__(reading, writing)
+        self._persisting: set[asyncio.Task[None]] = set()
+
+    def settings(self, name: str) -> Json:
+        """For a connection that others will know by this name."""
+        return self._settings | {"application_name": name}
+
+    def _engine(self, name: str, **options: Any) -> Engine:
+        connect = partial(psycopg.connect, **self.settings(name))
+        engine = create_engine("postgresql+psycopg://", creator=connect, **options)
+        event.listen(engine, "connect", _limit_waits)
+        return engine
+
+    async def close(self) -> None:
+        for task in self._persisting:
+            task.cancel()
+        await super().close()
+
+    def append(self, batch: Batch) -> asyncio.Future[None]:
+        """Outlasts a restart of Postgres, since the batch may hold the result of an effect."""
+        task = asyncio.create_task(self._persist(batch, self._submit(batch)))
+        self._persisting.add(task)
+        task.add_done_callback(self._persisting.discard)
+        return task
+
+    async def _persist(self, batch: Batch, attempt: asyncio.Future[None]) -> None:
+        # Nothing has been done or promised before a first chunk, so its caller is told at once.
+        deadline = time.monotonic() + (PATIENCE_SECONDS if batch.chunk["chunk"] else 0)
+        while True:
+            try:
+                return await attempt
+            except Outage:
+                if time.monotonic() >= deadline:
+                    raise
+            await asyncio.sleep(RETRY_SECONDS)
+            attempt = self.write(journal.append_once, batch)
+
+    def _lock(self, connection: Connection, group: list[Change]) -> None:
+        # Bare chunks read nothing and touch only their own trees, so they may go side by side.
+        bare = all(isinstance(change, Batch) and not change.changes for change in group)
+        lock = "pg_advisory_xact_lock_shared" if bare else "pg_advisory_xact_lock"
+        connection.exec_driver_sql(f"SELECT {lock}({WRITE_LOCK})")
+
+    def _explain(self, error: DBAPIError) -> DeputeError:
+        why = str(error.orig).partition("\n")[0].rstrip(".")
+        if isinstance(error, DataError):
+            return DeputeError(f"The database cannot take a value of this request: {why}.")
+        if isinstance(error, IntegrityError) and "journal_pkey" in why:
+            return Unavailable("Another process has taken this run over.")
+        state = getattr(error.orig, "sqlstate", None) or "08"
+        kind = Outage if error.connection_invalidated or state[:2] in _OUTAGES else Unavailable
+        return kind(f"The database cannot be used: {why}.")
+
+
+_UNREADABLE = 'The address in "database" cannot be read. Percent-encode the signs in its password.'
+
+
+def _limit_waits(connection: psycopg.Connection[Any], _: object) -> None:
+    connection.execute(f"SET lock_timeout = {BUSY_SECONDS * 1000}".encode())
+    connection.commit()
