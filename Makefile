@@ -5,11 +5,15 @@ INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints
 # The demo installs only what its model needs.
 DEMO_EXTRA := $(if $(OPENAI_API_KEY),openai,$(if $(ANTHROPIC_API_KEY),anthropic,$(if $(GEMINI_API_KEY),google,local)))
 
-.PHONY: demo test lint setup lock bench
+.PHONY: demo test lint setup lock bench cluster
 
 demo: $(BIN)/uv
 	$(INSTALL) --editable ".[$(DEMO_EXTRA)]"
 	$(BIN)/depute demo --workspace .demo $(if $(PORT),--port $(PORT))
+
+cluster: $(BIN)/uv
+	$(INSTALL) --editable ".[cluster,$(DEMO_EXTRA)]"
+	$(BIN)/python -m deploy.local $(if $(PORT),--port $(PORT))
 
 test: lint
 	npm --prefix web test --silent

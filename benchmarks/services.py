@@ -66,3 +66,41 @@ class PostgresServer:
         )
         if done.returncode:
             raise RuntimeError(done.stdout + done.stderr)
+
+
+class TemporalServer:
+    """Temporal's dev server. With `on_disk`, it keeps its state over a restart."""
+
+    def __init__(self, on_disk: bool = True) -> None:
+        beside = Path(__file__).parents[1] / ".venv-temporal/bin"
+        self.program = shutil.which("temporal") or shutil.which("temporal", path=beside)
+        if not self.program:
+            raise Missing(
+                "Temporal's command is not installed: "
+                "micromamba create -y -p ./.venv-temporal -c conda-forge temporalio-cli"
+            )
+        self.on_disk = on_disk
+        self.port = free_port()
+        self.address = f"127.0.0.1:{self.port}"
+
+    def __enter__(self) -> Self:
+        self.folder = Path(tempfile.mkdtemp(prefix="depute-temporal-"))
+        self.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self) -> None:
+        """Returns at once. Depute waits for it."""
+        command = [self.program, "server", "start-dev", "--headless", "--log-level=never"]
+        command += ["--ip=127.0.0.1", f"--port={self.port}"]
+        if self.on_disk:
+            command += [f"--db-filename={self.folder}/temporal.db"]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
+
+    def stop(self) -> None:
+        """As in a crash."""
+        self.process.kill()
+        self.process.wait()

@@ -90,10 +90,12 @@ async def test_a_database_that_is_down_gives_503_and_keeps_the_result_of_an_effe
             for body in ({}, {"wait": False}, {"conversation": "c"}, {"stream": True}):
                 status, answer = await server.send("POST", "/api/workflows/main/runs", body)
                 assert (status, PASSWORD in str(answer)) == (503, False)
+            assert (await server.send("GET", "/readyz"))[0] == 503
             postgres.start()
             await until(lambda: len(paid(tmp_path)) == 2)
             events = [e async for e in server.events(f"/api/runs/{run['id']}/events")]
             assert events[-1]["reply"] == "Paid."
+            assert await server.get("/readyz") == {"status": "ready"}
             assert len((await server.get("/api/runs"))["items"]) == 1
     assert paid(tmp_path) == ["A", "B"]
 
@@ -139,7 +141,7 @@ async def test_a_writer_that_stalls_loses_the_lock(tmp_path, postgres):
     write_workspace(tmp_path, {"database": postgres}, main=flow(e=end("Hi")))
     async with reopen(tmp_path) as workspace:
         with workspace.database._writing.connect() as stalled:
-            workspace.database._lock(stalled, [print])
+            workspace.database._begin(stalled, [print])
             assert (await workspace.run("main", draft=True)).reply == "Hi"
             stalled.invalidate()
 
@@ -165,6 +167,8 @@ async def test_the_copy_keeps_history_and_waiting_runs(tmp_path, postgres):
         assert await said(workspace) == [*before, ("paid A", "late")]
         assert (await workspace.conversations.messages("main", "c"))[-1]["id"] > last
     assert count(postgres, "runs") == 1
+    assert "pg_dump" in (await process.depute(tmp_path, "backup")).err
+    assert (await process.depute(tmp_path, "prune", "--days=0", "--json")).json == {"deleted": 1}
 
 
 async def test_a_temporary_workspace_only_reads_the_database(tmp_path, postgres):

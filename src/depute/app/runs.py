@@ -48,6 +48,8 @@ class Runs:
         }
         if history:
             start["history"] = list(history)
+        if self.engine.summon:
+            start["tools"], start["streams"] = self.library.settings.tools_hash(), request.stream
         input, refusal = request.input or {}, None
         try:
             input = fixed.workflow.form.conform(input) if fixed.workflow.form else input

@@ -63,6 +63,9 @@ class Settings:
     def _optional(self, name: str) -> str:
         return read_text(self.folder, name) if (self.folder / name).is_file() else ""
 
+    def tools_hash(self) -> str:
+        return digest(self._tools[0], 6)
+
     def is_stale(self) -> bool:
         return self._stamps() != self._stamp
 

@@ -5,6 +5,7 @@ import logging
 import re
 from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from sqlalchemy import Connection
 
@@ -12,10 +13,17 @@ from depute.app.files import read_text
 from depute.app.settings import Settings
 from depute.core.config import CONFIG_FILE
 from depute.core.errors import Conflict, DeputeError, NotFound
+from depute.engine.engine import Engine
+from depute.engine.relay import Relay
 from depute.store import copying
 from depute.store.database import Database
 from depute.store.owners import LockFile, Presence, is_held
 from depute.store.sqlite import Sqlite
+
+if TYPE_CHECKING:
+    from depute.cluster.dispatch import Dispatcher
+    from depute.store.postgres import Postgres
+    from depute.store.sessions import Session
 
 STATE_FOLDER = ".depute"
 DATABASE_FILE = "depute.db"
@@ -51,6 +59,23 @@ async def open_store(
     if await database.open() and (state / DATABASE_FILE).exists():
         log.warning('The database is new. To keep earlier runs and versions, run "depute copy".')
     return database, await stack.enter_async_context(Session(database))
+
+
+async def join_others(
+    stack: AsyncExitStack, engine: Engine, settings: Settings
+) -> "Dispatcher | None":
+    """On Postgres, hear the other processes. With Temporal, leave every tree to its workers."""
+    database, session = cast("Postgres", engine.database), cast("Session", engine.presence)
+    engine.relay = Relay(database, engine.trees)
+    session.hear = engine.relay.hear
+    if not (address := settings.current.config.temporal):
+        return None
+    from depute.cluster.dispatch import Dispatcher
+
+    engine.adopts = False
+    dispatcher = Dispatcher(address, f"depute-{await database.identity()}", settings.variables())
+    engine.summon = (await stack.enter_async_context(dispatcher)).summon
+    return dispatcher
 
 
 async def copy_to_postgres(folder: Path) -> dict[str, int]:

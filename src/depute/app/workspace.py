@@ -20,7 +20,7 @@ from depute.app.options import Decision, Event, RunOptions
 from depute.app.requests import RunRequest, TaskAnswer, parse
 from depute.app.runs import Runs
 from depute.app.settings import Settings
-from depute.app.storage import DATABASE_FILE, STATE_FOLDER, address_in, open_store
+from depute.app.storage import DATABASE_FILE, STATE_FOLDER, address_in, join_others, open_store
 from depute.app.temporary import copy_published
 from depute.app.tracing import tracing
 from depute.app.webhooks import Webhooks
@@ -89,6 +89,7 @@ class Workspace:
             if self.settings.fault and self._resume is not False:
                 raise self.settings.fault
             self._address = address_in(self.settings)
+            self._temporal = self._address and self.settings.current.config.temporal
             own = None if self.temporary else self._address
             self.database, presence = await open_store(stack, self.state, own)
             if self.temporary:
@@ -103,6 +104,7 @@ class Workspace:
             self.engine = Engine(self.database, presence, self._fixed_to, resumes)
             self.engine.observer = observer
             stack.push_async_callback(self.engine.close)
+            self.dispatcher = await join_others(stack, self.engine, self.settings) if own else None
             self.runs = Runs(self.engine, self.workflows)
             self.conversations = Conversations(self.runs)
             self.tasks = Inbox(self.engine)
@@ -228,8 +230,10 @@ class Workspace:
                     self._retired.append(replaced)
                 if self.settings.fault:
                     log.warning("%s\nThe last good settings stay in use.", self.settings.fault)
-                elif self.settings.current.config.database != self._address:
-                    log.warning('A change to "database" takes effect at the next start.')
+                    return
+                config = self.settings.current.config
+                if (config.database, config.temporal) != (self._address, self._temporal):
+                    log.warning('A change to "database" or "temporal" waits for the next start.')
 
     def prepare_folder(self) -> None:
         if not (self.folder / CONFIG_FILE).is_file():

@@ -65,7 +65,7 @@ async def _show_run(workspace: "Workspace", run_id: str, cancel: bool, as_json: 
 
 def _choose_who_goes_on(workspace: "Workspace") -> bool:
     """True if a server will. This shell may lack its secrets, and is about to exit."""
-    workspace.engine.defers = served = workspace.is_served()
+    workspace.engine.defers = served = workspace.is_served() or bool(workspace.dispatcher)
     if not served:
         _ = workspace.settings.current  # the run goes on here, so the settings must load
     return served

@@ -36,6 +36,7 @@ for command in (
     running.chat,
     authoring.publish,
     serving.serve,
+    scaling.worker,
     scaling.copy,
     inspecting.runs,
     inspecting.tasks,

@@ -1,6 +1,41 @@
 """Commands for a workspace that has outgrown one machine."""
 
+import gc
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
 from depute.cli.common import AsJson, Folder, folder_of, print_json, run_async
+from depute.core.errors import DeputeError
+
+Slots = Annotated[int, typer.Option(min=2, help="How many run trees it advances at once.")]
+
+
+def worker(slots: Slots = 500, workspace: Folder = None) -> None:
+    """Advance the runs of a cluster, as Temporal hands them out."""
+    run_async(_work(folder_of(workspace), slots))
+
+
+async def _work(folder: Path, slots: int) -> None:
+    import asyncio
+
+    from depute.app.workspace import Workspace
+
+    async with Workspace(folder, resume=False) as workspace:
+        if not workspace.settings.current.config.temporal or not workspace.dispatcher:
+            raise DeputeError('A worker needs "database" and "temporal" in depute.yaml.')
+        from depute.cluster.worker import working
+
+        engine, dispatcher, stopped = workspace.engine, workspace.dispatcher, asyncio.Event()
+        async with working(engine, dispatcher, slots, workspace.settings.tools_hash):
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+            gc.freeze()  # what start-up made stays for good, so collections need not look at it
+            print(f"Depute is working for {workspace.folder} on {dispatcher.queue}", flush=True)
+            await stopped.wait()
+            engine.leave()
 
 
 def copy(workspace: Folder = None, json: AsJson = False) -> None:

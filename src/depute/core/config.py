@@ -65,6 +65,12 @@ def _postgres_address(url: str) -> str:
     return url
 
 
+def _host_and_port(address: str) -> str:
+    if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}", address):
+        raise ValueError('Write a host and a port, such as "127.0.0.1:7233".')
+    return address
+
+
 def _sender(text: str) -> str:
     if not re.fullmatch(r"[!-~]+@[!-~]+", parseaddr(text)[1]):
         raise ValueError('Write one address, as "help@example.com" or "Help <help@example.com>".')
@@ -202,6 +208,8 @@ class Config(Shape):
     notify: Notify | None = None
     database: Annotated[str, AfterValidator(_postgres_address)] | None = None
     """`postgresql://…`, to keep runs and versions there instead of in a SQLite file."""
+    temporal: Annotated[str, AfterValidator(_host_and_port)] | None = None
+    """Temporal's `host:port`. Runs are then advanced by `depute worker` processes."""
 
     _variables: list[Variable] = PrivateAttr(default_factory=list)
 
@@ -218,6 +226,9 @@ def read_config(text: str, environment: Mapping[str, str], without: Collection[s
         config, problems = read_shape(Config, data, document)
         problems = [replace(p, message=_TYPE_IN_NAME.sub(r"\1", p.message)) for p in problems]
         problems = document.problems or [*problems, *_fallback_problems(config, document)]
+        if config.temporal and not (config.database or problems):
+            message = '"temporal" needs "database" too, which the workers share.'
+            problems = [document.problem(("temporal",), message)]
     if problems:
         raise CheckFailed(f"{CONFIG_FILE} cannot be used:", problems)
     models = {name: _with_key(model, environment) for name, model in config.models.items()}

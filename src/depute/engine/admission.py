@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from depute.core.errors import DeputeError
 from depute.core.records import Answer, root_of
 from depute.core.values import Json, to_json
-from depute.store import conversations, journal, requests, tasks
+from depute.store import conversations, journal, requests, runs, tasks
 from depute.store.journal import Batch
 
 
@@ -45,6 +45,14 @@ def admit(connection: Connection, batch: Batch, entry: Entry) -> Ticket:
             conversations.queue_turn(connection, thread, ticket.run)
     if repeat:
         requests.remember(connection, *repeat, ticket.run)
+    return ticket
+
+
+def enqueue(connection: Connection, batch: Batch, entry: Entry) -> Ticket:
+    """As `admit`, for a tree that has no owner and is left to a worker."""
+    ticket = admit(connection, batch, entry)
+    if ticket.run == entry.first["run"]:
+        runs.wake(connection, ticket.run)
     return ticket
 
 

@@ -11,12 +11,13 @@ from functools import partial
 from sqlalchemy import Connection
 
 from depute.core.errors import DeputeError, Unavailable
-from depute.core.records import origin_of
+from depute.core.records import origin_of, root_of
 from depute.core.values import Json
-from depute.engine.admission import Entry, Ticket, admit
+from depute.engine.admission import Entry, Ticket, admit, enqueue
 from depute.engine.bundle import Bundle
 from depute.engine.environment import Loaded
 from depute.engine.recorder import Recorder
+from depute.engine.relay import Relay
 from depute.engine.setbacks import Setbacks
 from depute.engine.tree import News, Tree
 from depute.store import conversations, journal, runs, tasks
@@ -54,6 +55,8 @@ class Engine:
         self.last_message = 0  # the id of the newest message of any conversation
         # Told once of each entry after a tree's first, when it is on disk. It must not raise.
         self.observer: Callable[[Tree, list[Json]], None] | None = None
+        self.relay: Relay | None = None  # where other machines share the store
+        self.summon: Callable[[str], None] | None = None  # calls a worker to a tree, in a cluster
         self._load = load
         self._tasks: set[asyncio.Task[None]] = set()
         self._admitting: set[Tree] = set()
@@ -68,6 +71,8 @@ class Engine:
         may_belong = entry.repeat or entry.first["start"]["thread"]
         if entry.refusal and not may_belong:
             raise entry.refusal
+        if self.summon:
+            return await asyncio.shield(self._enqueue(entry))
         recorder = Recorder(self.database, entry.first["run"], self.presence.id, [])
         recorder.add(entry.first)
         tree = Tree(self, recorder, bundle, env)
@@ -96,14 +101,23 @@ class Engine:
             self.want(ticket.run)
         return ticket
 
+    async def _enqueue(self, entry: Entry) -> Ticket:
+        recorder = Recorder(self.database, entry.first["run"], None, [])
+        recorder.add(entry.first)
+        ticket = await self.database.write(enqueue, recorder.take(), entry)
+        self.want(ticket.run)
+        return ticket
+
     def uses(self, env: Loaded) -> bool:
         return any(tree.env is env for tree in (*self.trees.values(), *self._admitting))
 
     def want(self, run_id: str) -> None:
         """There is news for this run. Advance it here, unless another process gets there first."""
+        if self.summon:
+            return self.summon(root_of(run_id))
         if not (self.adopts or self.defers):
             self.wanted.add(origin_of(run_id))
-        self.poke()
+        return self.poke()
 
     def poke(self) -> None:
         self._poked.set()
@@ -117,6 +131,8 @@ class Engine:
         tree.leaving = self.stopping
         if self.observer:
             tree.recorder.on_stored = partial(self.observer, tree)
+        if self.relay and tree.start.get("streams"):
+            self.relay.share(tree)
         task = asyncio.create_task(self._advance(tree))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -132,7 +148,7 @@ class Engine:
             del self.trees[tree.id]
             tree.done.set()
             tree.recorder.notify()
-            if tree.failure or tree.resumed or tree.waits.parked:
+            if not self.summon and (tree.failure or tree.resumed or tree.waits.parked):
                 self.want(tree.id)
 
     async def _poll(self) -> None:
@@ -157,39 +173,44 @@ class Engine:
             self.setbacks.unreleased -= lost
         woken, owners, due, self.last_message = await database.read(_survey)
         self.setbacks.keep_only([row.id for row in woken])
-        dead = [owner for owner in owners if owner != me and not self.presence.is_alive(owner)]
+        dead = self.presence.dead_among([owner for owner in owners if owner != me])
         for owner in dead:
             await database.write(runs.release, owner)
         if due:
             await database.write(tasks.expire)
-        free = [row.id for row in woken if row.owner is None and self._may_adopt(row.id)]
+        free = [row.id for row in woken if row.owner is None and self._wants(row.id)]
         behind = [t for row in woken if (t := self.trees.get(row.id)) and row.wakes > t.wakes]
-        await asyncio.gather(
-            *map(self._adopt, free[:MAX_ADOPTED_AT_ONCE]), *map(self._tell, behind)
-        )
+        await asyncio.gather(*map(self.adopt, free[:MAX_ADOPTED_AT_ONCE]), *map(self._tell, behind))
         if dead or due or len(free) > MAX_ADOPTED_AT_ONCE:
             self.poke()
 
+    def _wants(self, root: str) -> bool:
+        return (self.adopts or origin_of(root) in self.wanted) and self._may_adopt(root)
+
     def _may_adopt(self, root: str) -> bool:
-        wanted = self.adopts or origin_of(root) in self.wanted
-        free = root not in self.trees and self.setbacks.may_try(root)
-        return wanted and free and not self.stopping
+        return root not in self.trees and self.setbacks.may_try(root) and not self.stopping
 
     async def _tell(self, tree: Tree) -> None:
         tree.deliver(await self.database.read(_news, tree.id))
 
-    async def _adopt(self, root: str) -> None:
+    async def adopt(self, root: str) -> bool:
+        """Begin to advance a tree that has work and no owner. False if that could not be done."""
+        # Shielded, because a tree that was claimed must be launched or given back.
+        return self._may_adopt(root) and await asyncio.shield(self._adopt(root))
+
+    async def _adopt(self, root: str) -> bool:
         try:
             if not await self.database.write(runs.claim, root, self.presence.id):
-                return
+                return False
             chunks, news = await self.database.read(_stored_tree, root, self.presence.id)
             bundle, env = await self._load(chunks[0][0]["start"]["bundle"])
             tree = Tree(self, Recorder(self.database, root, self.presence.id, chunks), bundle, env)
             tree.resume(news)
         except Exception as error:
             self.setbacks.add(root, error)
-        else:
-            self._launch(tree)
+            return False
+        self._launch(tree)
+        return True
 
     def leave(self) -> None:
         """Start no new step. Whoever next opens the workspace goes on from where each tree is."""
@@ -207,6 +228,8 @@ class Engine:
             task.cancel()
         await asyncio.gather(self._poller, *self._tasks, return_exceptions=True)
         self._looked.set()
+        if self.relay:
+            self.relay.close()
 
 
 def _survey(connection: Connection) -> tuple[list[runs.RunRow], list[str], bool, int]:

@@ -33,6 +33,9 @@ class Start(TypedDict):
     speaker: NotRequired[Speaker]  # of a job, or of the follow-up turn that reports on one
     timeout: NotRequired[float | None]
     follow_up: NotRequired[str]
+    # Both only where a server left the tree to a worker.
+    tools: NotRequired[str]  # the hash of that server's tools.py
+    streams: NotRequired[bool]
     backed_up: NotRequired[int]  # when, if this tree comes from a backup
 
 

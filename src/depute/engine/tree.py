@@ -59,7 +59,8 @@ class Tree:
         self._replayed = len(self.journal.entries)
 
     def resume(self, news: News) -> None:
-        self.resumed = True
+        # For a worker's first look at a request, the caller is still waiting.
+        self.resumed = self._replayed > 1 or "tools" not in self.start
         self.deliver(news)
         steps = self.journal.steps.values()
         self.budget.calls = sum(step["kind"] == "model" and "ok" in step for step in steps)

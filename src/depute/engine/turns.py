@@ -43,7 +43,8 @@ async def _let_pass(tree: "Tree", earlier: str) -> None:
     if here := tree.engine.trees.get(earlier):
         await here.done.wait()
     else:
-        tree.engine.want(earlier)  # its process may be dead, with no server to take it up
+        if not tree.engine.summon:  # its process may be dead, with no server to take it up
+            tree.engine.want(earlier)
         await asyncio.sleep(POLL_SECONDS)
 
 

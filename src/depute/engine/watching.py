@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import nullcontext
 
 from sqlalchemy import Connection
 
@@ -11,6 +12,7 @@ from depute.core.values import Json
 from depute.engine.engine import Engine
 from depute.engine.events import Cursor
 from depute.engine.journal import Journal
+from depute.engine.relay import Watch
 from depute.engine.tree import Tree
 from depute.store import journal, runs
 from depute.store.database import BUSY_SECONDS
@@ -63,7 +65,19 @@ async def events(
     engine: Engine, cursor: Cursor, run_id: str, *, streams: bool = True
 ) -> AsyncIterator[list[Json]]:
     """Events in bursts, until the run ends or waits."""
+    relay, root = engine.relay, root_of(run_id)
+    with relay.watch(root) if relay else nullcontext() as watch:
+        if relay and streams and root not in engine.trees:
+            await relay.ask_for_text(root)
+        async for burst in _follow(engine, cursor, run_id, streams, watch):
+            yield burst
+
+
+async def _follow(
+    engine: Engine, cursor: Cursor, run_id: str, streams: bool, watch: Watch | None
+) -> AsyncIterator[list[Json]]:
     chunks_read = entries_read = 0
+    texts = watch.texts if watch and streams else {}
     while not cursor.ended:
         if tree := engine.trees.get(root_of(run_id)):
             tree.streams |= streams
@@ -72,14 +86,21 @@ async def events(
             continue
         chunks, moving = await engine.database.read(_stored, run_id, chunks_read)
         entries = [entry for chunk in chunks for entry in chunk]
-        if burst := list(cursor.read(entries[cursor.position - entries_read :], {})):
+        if burst := list(cursor.read(entries[cursor.position - entries_read :], texts)):
             yield burst
         chunks_read, entries_read = chunks_read + len(chunks), entries_read + len(entries)
         if not moving or engine.stopping:
             return
         if root_of(run_id) not in engine.trees and not cursor.ended:
             engine.setbacks.raise_if_stuck(root_of(run_id))
-            await engine.next_look()
+            if watch is None:
+                await engine.next_look()
+                continue
+            while not (watch.stored or engine.stopping or root_of(run_id) in engine.trees):
+                await watch.wait()
+                if burst := list(cursor.read((), texts)):
+                    yield burst
+            watch.stored = False
 
 
 async def _live(tree: Tree, cursor: Cursor) -> AsyncIterator[list[Json]]:

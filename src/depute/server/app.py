@@ -19,6 +19,7 @@ from depute.server.routes import (
     completions,
     conversations,
     editing,
+    health,
     keys,
     mcp,
     runs,
@@ -41,6 +42,7 @@ ROUTES = (
     versions,
     settings,
     tests,
+    health,
     studio,
 )
 
@@ -88,7 +90,7 @@ def create_app(workspace: Workspace, *more: ModuleType) -> FastAPI:
         module.add_routes(app.router, workspace)
 
     @app.get("/healthz")
-    async def health() -> dict[str, str]:
+    async def alive() -> dict[str, str]:
         return {"status": "ok"}
 
     handle_errors(app)

@@ -37,6 +37,7 @@ RULES = {
     "GET /api/tasks/{id}":                                  OPERATOR,
     "POST /api/tasks/{id}":                                 OPERATOR,
 
+    "GET /api/metrics":                                     BUILDER,
     "GET /api/kinds":                                       BUILDER,
     "GET /api/workflows":                                   BUILDER,
     "POST /api/workflows":                                  BUILDER,
@@ -70,6 +71,7 @@ RULES = {
     "GET /api/me":                                          BUILDER | OPERATOR | CALLER,
     "GET /openapi.json":                                    BUILDER | OPERATOR | CALLER,
 
+    "GET /readyz":                                          ANYONE,
     "GET /healthz":                                         ANYONE,
     "GET /schemas/workflow.json":                           ANYONE,
     "GET /schemas/depute.json":                             ANYONE,

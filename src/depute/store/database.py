@@ -95,7 +95,7 @@ class Database:
         began = False
         try:
             with self._writing.begin() as connection:
-                self._lock(connection, group)
+                self._begin(connection, group)
                 began = True
                 append(connection, [change for change in group if isinstance(change, Batch)])
                 return [None if isinstance(c, Batch) else c(connection) for c in group]
@@ -106,7 +106,7 @@ class Database:
                 return [self._commit([change])[0] for change in group]
             return [failure] * len(group)
 
-    def _lock(self, connection: Connection, group: list[Change]) -> None:
+    def _begin(self, connection: Connection, group: list[Change]) -> None:
         """Wait for other processes' writers, where beginning a transaction does not."""
 
     def _explain(self, error: DBAPIError) -> DeputeError:

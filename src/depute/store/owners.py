@@ -12,7 +12,7 @@ class Presence(Protocol):
 
     id: str
 
-    def is_alive(self, owner: str) -> bool: ...
+    def dead_among(self, owners: list[str]) -> list[str]: ...
 
 
 class LockFile:
@@ -22,7 +22,10 @@ class LockFile:
         self._lock = FileLock(folder / f"{self.id}.lock", thread_local=False)
         self._lock.acquire()
 
-    def is_alive(self, owner: str) -> bool:
+    def dead_among(self, owners: list[str]) -> list[str]:
+        return [owner for owner in owners if not self._is_alive(owner)]
+
+    def _is_alive(self, owner: str) -> bool:
         path = self.folder / f"{owner}.lock"
         if is_held(path):
             return True

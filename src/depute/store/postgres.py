@@ -6,11 +6,11 @@ import time
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Engine, create_engine, event
+from sqlalchemy import Connection, Engine, create_engine, event, text
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
 from depute.core.errors import DeputeError, Unavailable
-from depute.core.values import Json
+from depute.core.values import Json, digest
 from depute.store import journal
 from depute.store.database import BUSY_SECONDS, Change, Database, Outage
 from depute.store.journal import Batch
@@ -22,10 +22,12 @@ except ImportError:
     raise Unavailable('"database" needs its driver: pip install "depute[postgres]".') from None
 
 WRITE_LOCK = int.from_bytes(b"depute")
+CHANNEL = "depute"
 WRITER = "depute writer"
 PATIENCE_SECONDS = 120.0  # for which a run holds on to a step that it cannot store
 RETRY_SECONDS = 0.25
 
+_NOTIFY = text(f"SELECT pg_notify('{CHANNEL}', each) FROM unnest(CAST(:all AS text[])) AS each")
 _DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
 _OUTAGES = ("08", "53", "55", "57")  # the SQLSTATE classes that are no fault of the statement
 
@@ -79,11 +81,27 @@ class Postgres(Database):
             await asyncio.sleep(RETRY_SECONDS)
             attempt = self.write(journal.append_once, batch)
 
-    def _lock(self, connection: Connection, group: list[Change]) -> None:
+    def _begin(self, connection: Connection, group: list[Change]) -> None:
+        if roots := [change.chunk["root"] for change in group if isinstance(change, Batch)]:
+            connection.execute(_NOTIFY, {"all": roots})  # heard when, and if, the group commits
         # Bare chunks read nothing and touch only their own trees, so they may go side by side.
         bare = all(isinstance(change, Batch) and not change.changes for change in group)
         lock = "pg_advisory_xact_lock_shared" if bare else "pg_advisory_xact_lock"
         connection.exec_driver_sql(f"SELECT {lock}({WRITE_LOCK})")
+
+    async def notify(self, messages: list[str]) -> None:
+        """Tell every process, without waiting for the write lock."""
+
+        def send(connection: Connection) -> None:
+            connection.execute(_NOTIFY, {"all": messages})
+            connection.commit()
+
+        await self.read(send)
+
+    async def identity(self) -> str:
+        """The same from every machine, whatever address it uses, and unlike any other's."""
+        query = text("SELECT system_identifier || current_database() FROM pg_control_system()")
+        return digest(await self.read(lambda connection: connection.scalar(query)), 6)
 
     def _explain(self, error: DBAPIError) -> DeputeError:
         why = str(error.orig).partition("\n")[0].rstrip(".")

@@ -21,6 +21,10 @@ def is_current(connection: Connection) -> bool:
     return bool(found == REVISION)
 
 
+def ping(connection: Connection) -> None:
+    connection.execute(text("SELECT version_num FROM alembic_version"))
+
+
 def migrate(connection: Connection) -> None:
     # Alembic takes a while to import, and most starts have nothing to migrate.
     from alembic import command

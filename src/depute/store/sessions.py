@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import psycopg
 
 from depute.core.errors import Unavailable
 from depute.store import runs
-from depute.store.postgres import WRITER, Postgres
+from depute.store.postgres import CHANNEL, WRITER, Postgres
 
 BEAT_SECONDS = 0.5
 MISSED_BEATS = 6  # time enough for a live process to connect again when Postgres has restarted
@@ -38,8 +39,9 @@ class Session:
     def __init__(self, database: Postgres) -> None:
         self.database = database
         self.id = secrets.token_hex(8)
+        self.hear: Callable[[str], None] = lambda message: None
         self._seen: set[str] = set()
-        self._missed: dict[str, int] = {}  # beats in a row, of owners that were asked about
+        self._missed: dict[str, int] = {}  # beats in a row, by owner
         self._tried = asyncio.Event()
         self._leaving = False
 
@@ -56,11 +58,10 @@ class Session:
             if self.id in await self.database.read(runs.owners):
                 await self.database.write(runs.release, self.id)
 
-    def is_alive(self, owner: str) -> bool:
-        if owner in self._seen or self._missed.setdefault(owner, 0) < MISSED_BEATS:
-            return True
-        del self._missed[owner]
-        return False
+    def dead_among(self, owners: list[str]) -> list[str]:
+        # One that owned nothing for a while may have woken since, so its count begins again.
+        self._missed = {id: self._missed.get(id, 0) for id in owners if id not in self._seen}
+        return [id for id, beats in self._missed.items() if beats >= MISSED_BEATS]
 
     async def _keep(self) -> None:
         settings = self.database.settings(PROCESS + self.id)
@@ -73,9 +74,11 @@ class Session:
             await asyncio.sleep(BEAT_SECONDS)
 
     async def _hold(self, link: Link) -> None:
+        await link.execute(f"LISTEN {CHANNEL}".encode())
         self._tried.set()
         while True:
             rows = await (await link.execute(_BEAT)).fetchall()
             self._seen = {name.removeprefix(PROCESS) for name, _ in rows}
             self._missed = {id: n + 1 for id, n in self._missed.items() if id not in self._seen}
-            await asyncio.sleep(BEAT_SECONDS)
+            async for notice in link.notifies(timeout=BEAT_SECONDS):
+                self.hear(notice.payload)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, func, select
 
 from depute.core.errors import Conflict, NotFound
 from depute.core.records import Answer, Page, Task, TaskStatus
@@ -117,6 +117,13 @@ def _due(limit: int) -> Select[Any]:
 
 def any_due(connection: Connection) -> bool:
     return connection.scalar(_due(1)) is not None
+
+
+def next_due(connection: Connection, root: str) -> float | None:
+    found: float | None = connection.scalar(
+        select(func.min(tasks.c.due_at)).where(runs.in_tree(tasks.c.run, root))
+    )
+    return found
 
 
 def expire(connection: Connection) -> None:

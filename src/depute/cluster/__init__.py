@@ -1,0 +1,1 @@
+"""Runs advanced by worker processes, with Temporal for the queue, the timers and the retries."""
