@@ -3,7 +3,6 @@
 import argparse
 import json
 import subprocess
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -21,10 +20,6 @@ from benchmarks.services import PostgresServer, TemporalServer
 WARM_UP = 50
 AT_ONCE = 50
 PARTS = ("server", "workers", "Postgres", "Temporal")
-LOCKED = (
-    "select count(*) > 0 from pg_locks "
-    "where locktype = 'advisory' and granted and mode = 'ExclusiveLock'"
-)
 
 
 def cpu_of(pids: list[int]) -> float:
@@ -48,22 +43,9 @@ def worker(folder: Path) -> Iterator[int]:
             process.terminate()
 
 
-@contextmanager
-def lock_samples(url: str) -> Iterator[list[bool]]:
-    """Whether some writer had the write lock to itself, every 20 ms."""
-    samples, done = [], threading.Event()
-
-    def sample() -> None:
-        with psycopg.connect(url, autocommit=True) as connection:
-            while not done.wait(0.02):
-                samples.append(connection.execute(LOCKED).fetchone()[0])
-
-    (thread := threading.Thread(target=sample)).start()
-    try:
-        yield samples
-    finally:
-        done.set()
-        thread.join()
+def commits_in(url: str) -> int:
+    with psycopg.connect(url) as connection:
+        return connection.execute("select txid_current()").fetchone()[0]
 
 
 async def play(server: rig.Started, pids: dict[str, list[int]], url: str, turns: int) -> list[str]:
@@ -76,12 +58,12 @@ async def play(server: rig.Started, pids: dict[str, list[int]], url: str, turns:
 
         await refund.play(turn, WARM_UP, AT_ONCE)
         before, began = {part: cpu_of(pids[part]) for part in PARTS}, time.perf_counter()
-        with lock_samples(url) as samples:
-            await refund.play(turn, turns, AT_ONCE)
+        commits = commits_in(url)
+        await refund.play(turn, turns, AT_ONCE)
         seconds = time.perf_counter() - began
     cpu = [(cpu_of(pids[part]) - before[part]) * 1000 / turns for part in PARTS]
-    locked = sum(samples) / len(samples) * seconds * 1000 / turns
-    return [f"{figure:.1f}" for figure in (*cpu, locked, turns / seconds)]
+    commits = (commits_in(url) - commits) / turns
+    return [f"{figure:.1f}" for figure in (*cpu, commits, turns / seconds)]
 
 
 def measure(workers: int, turns: int) -> list[str]:
@@ -107,7 +89,12 @@ def main() -> None:
     parser.add_argument("--workers", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--turns", type=int, default=500)
     options = parser.parse_args()
-    columns = ["Workers", *(f"CPU ms, {part}" for part in PARTS), "Lock held, ms", "Turns a second"]
+    columns = [
+        "Workers",
+        *(f"CPU ms, {part}" for part in PARTS),
+        "Commits a turn",
+        "Turns a second",
+    ]
     print(f"| {' | '.join(columns)} |\n{'|--:' * len(columns)}|")
     for workers in options.workers:
         print(f"| {workers} | {' | '.join(measure(workers, options.turns))} |", flush=True)

@@ -11,6 +11,8 @@ import depute
 from benchmarks.services import PASSWORD
 from depute.core.errors import Unavailable
 from depute.store import runs
+from depute.store.conversations import thread_id
+from depute.store.database import Write
 from depute.testing import Sandbox, ScriptedModel
 from tests.engine.desk import (
     TOOLS,
@@ -31,6 +33,7 @@ from tests.support.files import end, flow, write_workspace
 from tests.support.postgres import new_database, own_postgres
 from tests.support.waiting import until
 
+THIS_DATABASE = "(select oid from pg_database where datname = current_database())"
 PAYS = flow(p=pay("A", next="q"), q=pay("B", next="e"), e=end("Paid."))
 
 
@@ -137,11 +140,36 @@ async def test_two_processes_agree_on_keys_turns_and_answers(tmp_path, postgres)
     assert [f"{message}!" for message in messages[::2]] == messages[1::2]
 
 
+async def test_only_the_same_conversation_and_late_messages_wait_for_a_writer(tmp_path, postgres):
+    asks = flow(p=pay("A", approval=True, next="e"), e=end("Paid."))
+    write_workspace(tmp_path, {"database": postgres}, TOOLS, main=flow(e=end("Hi")), asks=asks)
+
+    def is_blocked():
+        return count(postgres, "pg_locks where not granted and database = " + THIS_DATABASE)
+
+    async with reopen(tmp_path) as workspace:
+        await workspace.publish()
+        await workspace.run("main")
+        waiting = await workspace.run("asks", "Pay", conversation="c")
+        release, database = hold(tmp_path, "A"), workspace.database
+        await workspace.answer((await one_task(workspace)).id, "approve")
+        await until(lambda: paid(tmp_path))
+        for go_on in (lambda: workspace.run("main", conversation="c"), None):
+            with database._reading.connect() as other:
+                database._begin(other, [Write(print, [thread_id("admin", "main", "c")])])
+                assert (await workspace.run("main", conversation="d")).reply == "Hi"
+                if go_on is None:
+                    release()
+                held = asyncio.create_task(go_on() if go_on else quiet(workspace, waiting.id))
+                await until(is_blocked)
+            assert (await held).status == "completed"
+
+
 async def test_a_writer_that_stalls_loses_the_lock(tmp_path, postgres):
     write_workspace(tmp_path, {"database": postgres}, main=flow(e=end("Hi")))
     async with reopen(tmp_path) as workspace:
         with workspace.database._writing.connect() as stalled:
-            workspace.database._begin(stalled, [print])
+            workspace.database._begin(stalled, [Write(print, None)])
             assert (await workspace.run("main", draft=True)).reply == "Hi"
             stalled.invalidate()
 

@@ -26,6 +26,12 @@ class Entry:
     repeat: tuple[str, str] | None  # the idempotency key, and the request's fingerprint
     refusal: DeputeError | None  # why it cannot start a run, though it may belong to one
 
+    @property
+    def keys(self) -> list[str]:
+        """What it must be admitted in order with."""
+        keys = self.first["start"]["thread"], self.repeat and self.repeat[0]
+        return [key for key in keys if key]
+
 
 def admit(connection: Connection, batch: Batch, entry: Entry) -> Ticket:
     first, repeat = entry.first, entry.repeat

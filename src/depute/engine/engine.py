@@ -88,7 +88,7 @@ class Engine:
 
     async def _admit(self, tree: Tree, batch: Batch, entry: Entry) -> Ticket:
         try:
-            ticket = await self.database.write(admit, batch, entry)
+            ticket = await self.database.write_within(entry.keys, admit, batch, entry)
         except Outage:
             self.setbacks.unreleased.add(tree.id)  # it may have been stored, as this process's
             raise
@@ -104,7 +104,7 @@ class Engine:
     async def _enqueue(self, entry: Entry) -> Ticket:
         recorder = Recorder(self.database, entry.first["run"], None, [])
         recorder.add(entry.first)
-        ticket = await self.database.write(enqueue, recorder.take(), entry)
+        ticket = await self.database.write_within(entry.keys, enqueue, recorder.take(), entry)
         self.want(ticket.run)
         return ticket
 
@@ -200,7 +200,7 @@ class Engine:
 
     async def _adopt(self, root: str) -> bool:
         try:
-            if not await self.database.write(runs.claim, root, self.presence.id):
+            if not await self.database.write_within((), runs.claim, root, self.presence.id):
                 return False
             chunks, news = await self.database.read(_stored_tree, root, self.presence.id)
             bundle, env = await self._load(chunks[0][0]["start"]["bundle"])

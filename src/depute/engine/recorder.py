@@ -28,6 +28,7 @@ class Recorder:
         self.watchers: list[asyncio.Event] = []
         self.stored = len(self.journal.entries)
         self.on_stored: Callable[[list[Json]], None] | None = None
+        self.writes_alone = False  # its next chunks wait for every other writer
         self._taken = self.stored
         self._chunk = len(chunks)
         self._seq = (self.journal.entries[-1]["seq"] // SEQ_GAP + 1) * SEQ_GAP if chunks else 0
@@ -97,6 +98,9 @@ class Recorder:
         entries = to_json(self.journal.entries[self._taken :])
         chunk = {"root": self.root, "chunk": self._chunk, "entries": entries}
         batch = Batch(chunk, [self._row(id) for id in self._changed_runs], self._changes)
+        if not self.writes_alone:
+            thread = self._changes and self.journal.entries[0]["start"]["thread"]
+            batch.keys = (thread,) if thread else ()
         self._chunk, self._taken = self._chunk + 1, len(self.journal.entries)
         self._changed_runs, self._changes = {}, []
         return batch

@@ -140,6 +140,8 @@ class Tree:
             conversations.say, self.start["thread"], self.id, "assistant", text, late
         )
         if late:
+            # Watchers wake when the highest id of any message rises, so this one must be it.
+            self.recorder.writes_alone = True
             workflow = self.start.get("speaker", self.start)["reference"]
             about = {"workflow": workflow, "conversation": self.root.conversation, "run": self.id}
             self.announce("message.added", about | {"role": "assistant", "content": text})

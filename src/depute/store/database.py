@@ -1,8 +1,9 @@
 """One writer that commits in groups, and readers beside it, all off the event loop."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Engine
@@ -14,10 +15,19 @@ from depute.store.journal import Batch, append
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Change = Batch | Callable[[Connection], Any]
 
 BUSY_SECONDS = 30
 READERS = 4
+DEADLOCK = "40P01"
+
+
+@dataclass(slots=True)
+class Write:
+    run: Callable[[Connection], Any]
+    keys: Sequence[str] | None
+
+
+Change = Batch | Write
 
 
 class Outage(Unavailable):
@@ -65,7 +75,16 @@ class Database:
         self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> asyncio.Future[T]:
         """Resolves once the change is on disk. It may be run again if its group is rolled back."""
-        return self._submit(lambda connection: change(connection, *args, **kwargs))
+        return self._submit(Write(lambda connection: change(connection, *args, **kwargs), None))
+
+    def write_within(
+        self, keys: Sequence[str], change: Callable[..., T], *args: Any
+    ) -> asyncio.Future[T]:
+        """As `write`, but it may go side by side with others of its kind that share no key.
+
+        A key names what the change reads in order to decide, such as a conversation.
+        """
+        return self._submit(Write(lambda connection: change(connection, *args), keys))
 
     def append(self, batch: Batch) -> asyncio.Future[None]:
         return self._submit(batch)
@@ -98,8 +117,10 @@ class Database:
                 self._begin(connection, group)
                 began = True
                 append(connection, [change for change in group if isinstance(change, Batch)])
-                return [None if isinstance(c, Batch) else c(connection) for c in group]
+                return [None if isinstance(c, Batch) else c.run(connection) for c in group]
         except Exception as error:
+            if getattr(getattr(error, "orig", None), "sqlstate", None) == DEADLOCK:
+                return self._commit(group)  # it was rolled back, and the other side has gone on
             failure = self._explain(error) if isinstance(error, DBAPIError) else error
             # One change's failure must not fail the others. After an outage none is run again.
             if began and len(group) > 1 and not isinstance(failure, Outage):

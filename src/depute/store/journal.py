@@ -27,6 +27,7 @@ class Batch:
     chunk: Json
     runs: list[Json]
     changes: list[Callable[[Connection], Any]] = field(default_factory=list)
+    keys: Sequence[str] | None = None  # as in `Database.write_within`; None is the whole store
 
 
 def append(connection: Connection, batches: Sequence[Batch]) -> None:

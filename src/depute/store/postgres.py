@@ -1,8 +1,9 @@
-"""The store on Postgres, where one lock puts writers in the line that SQLite puts them in."""
+"""The store on Postgres, where advisory locks give writers the order that SQLite gives them."""
 
 import asyncio
 import re
 import time
+import zlib
 from functools import partial
 from typing import Any
 
@@ -22,12 +23,20 @@ except ImportError:
     raise Unavailable('"database" needs its driver: pip install "depute[postgres]".') from None
 
 WRITE_LOCK = int.from_bytes(b"depute")
+MAX_KEYS = 500  # Postgres has room for some thousands of locks in all
 CHANNEL = "depute"
 WRITER = "depute writer"
 PATIENCE_SECONDS = 120.0  # for which a run holds on to a step that it cannot store
 RETRY_SECONDS = 0.25
 
-_NOTIFY = text(f"SELECT pg_notify('{CHANNEL}', each) FROM unnest(CAST(:all AS text[])) AS each")
+_TELL = f"SELECT count(pg_notify('{CHANNEL}', m)) FROM unnest(CAST(:all AS text[])) AS m"
+_LOCK_KEYS = "SELECT count(pg_advisory_xact_lock(k)) FROM unnest(CAST(:keys AS bigint[])) AS k"
+_NOTIFY = text(_TELL)
+# The roots with new chunks are heard when, and if, the group commits.
+_BEGIN_ALONE, _BEGIN_BESIDE = (
+    text(f"SELECT {lock}({WRITE_LOCK}), ({_LOCK_KEYS}), ({_TELL})")
+    for lock in ("pg_advisory_xact_lock", "pg_advisory_xact_lock_shared")
+)
 _DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
 _OUTAGES = ("08", "53", "55", "57")  # the SQLSTATE classes that are no fault of the statement
 
@@ -82,12 +91,12 @@ class Postgres(Database):
             attempt = self.write(journal.append_once, batch)
 
     def _begin(self, connection: Connection, group: list[Change]) -> None:
-        if roots := [change.chunk["root"] for change in group if isinstance(change, Batch)]:
-            connection.execute(_NOTIFY, {"all": roots})  # heard when, and if, the group commits
-        # Bare chunks read nothing and touch only their own trees, so they may go side by side.
-        bare = all(isinstance(change, Batch) and not change.changes for change in group)
-        lock = "pg_advisory_xact_lock_shared" if bare else "pg_advisory_xact_lock"
-        connection.exec_driver_sql(f"SELECT {lock}({WRITE_LOCK})")
+        keys = {zlib.crc32(key.encode()) for change in group for key in change.keys or ()}
+        alone = len(keys) > MAX_KEYS or any(change.keys is None for change in group)
+        roots = [change.chunk["root"] for change in group if isinstance(change, Batch)]
+        # Keys are taken in order, so that two groups cannot each wait for the other.
+        given = {"keys": [] if alone else sorted(keys), "all": roots}
+        connection.execute(_BEGIN_ALONE if alone else _BEGIN_BESIDE, given)
 
     async def notify(self, messages: list[str]) -> None:
         """Tell every process, without waiting for the write lock."""

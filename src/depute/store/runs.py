@@ -133,6 +133,7 @@ def release(connection: Connection, owner: str, roots: Collection[str] | None = 
 def claim(connection: Connection, root: str, owner: str) -> bool:
     free = runs.update().where(runs.c.id == root, runs.c.owner.is_(None), runs.c.wakes > 0)
     connection.execute(free.where(runs.c.status.in_(ENDED)).values(wakes=0))
+    free = free.where(runs.c.status.not_in(ENDED))  # it may have ended since the line above
     return connection.execute(free.values(owner=owner, status="running")).rowcount == 1
 
 
