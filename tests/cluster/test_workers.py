@@ -203,23 +203,19 @@ async def test_any_server_streams_answers_and_cancels_what_a_worker_holds(cluste
     heard = asyncio.Event()
 
     async def model(request):
-        """Does not finish its reply until the client has had the beginning."""
+        """Does not finish its reply until the clients have had the beginning."""
         stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await stream.prepare(request)
         await stream.write(f"data: {json.dumps(delta(content='Hello, '))}\n\n".encode())
         await heard.wait()
-        heard.clear()
         last = json.dumps(delta("stop", content="world."))
         await stream.write_eof(f"data: {last}\n\ndata: [DONE]\n\n".encode())
         return stream
 
     async def texts(events):
-        async with asyncio.timeout(PATIENCE):
-            async for event in events:
-                if event["type"] == "text":
-                    yield event["text"]
-                    if event["text"] == "Hello, ":
-                        heard.set()
+        async for event in events:
+            if event["type"] == "text":
+                yield event["text"]
 
     workflows = {
         "talk": flow(a=agent(instructions="Talk.")),
@@ -238,7 +234,14 @@ async def test_any_server_streams_answers_and_cancels_what_a_worker_holds(cluste
             cluster.server(), cluster.server(elsewhere), cluster.worker()
         )
         events = one.events("/api/workflows/talk/runs", {"message": "Hi", "stream": True})
-        assert [text async for text in texts(events)] == ["Hello, ", "world."]
+        first = texts(events)
+        assert await anext(first) == "Hello, "
+        (run,) = (await two.get("/api/runs"))["items"]
+        joined_late = texts(two.events(f"/api/runs/{run['id']}/events"))
+        assert await anext(joined_late) == "Hello, "
+        heard.set()
+        for watcher in (first, joined_late):
+            assert [text async for text in watcher] == ["world."]
         assert "differs" not in cluster.log
 
     turns = [s.run("echo", f"{n}", conversation="c") for n, s in enumerate([one, two] * 4)]

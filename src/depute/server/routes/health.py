@@ -33,7 +33,7 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
         for name, meaning, value in (
             ("runs_running", "Run trees that a process is advancing.", found.running),
             ("runs_queued", "Run trees that have work and no process.", found.queued),
-            ("oldest_queued_seconds", "The age of the oldest that has not begun.", waited),
+            ("oldest_queued_seconds", "The age of the oldest queued tree.", waited),
             ("runs_failed_recently", "Failed runs begun in the last 5 minutes.", found.failed),
             ("runs_started_recently", "Runs begun in the last 5 minutes.", found.started),
             ("tasks_open", "Tasks that wait for a person.", found.tasks),
