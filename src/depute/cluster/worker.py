@@ -19,7 +19,7 @@ from temporalio.client import (
     ScheduleSpec,
 )
 from temporalio.exceptions import ApplicationError
-from temporalio.worker import Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from depute.cluster.dispatch import FAILURES, Dispatcher
 from depute.cluster.workflows import SWEEP_EVERY, SWEEP_TIMEOUT, SweepWorkflow, TreeWorkflow
@@ -28,7 +28,7 @@ from depute.engine.engine import GRACE_SECONDS, Engine
 from depute.engine.tree import Tree
 from depute.store import conversations, runs, tasks
 
-HEARTBEAT_SECONDS = 2.0
+HEARTBEAT_SECONDS = 1.5
 RECONNECT_SECONDS = 2.0
 RESCHEDULE_SECONDS = 60.0
 IN_LINE_SECONDS = 0.2
@@ -50,6 +50,9 @@ async def working(
         workflows=[TreeWorkflow, SweepWorkflow],
         activities=[activities.advance, activities.sweep],
         max_concurrent_activities=slots,
+        # Each open poll of a frozen worker swallows a task until that times out, so keep few.
+        activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
+        workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
         # A cached workflow's next task goes to this worker first, and waits if it is dead.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
         max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),

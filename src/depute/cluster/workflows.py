@@ -6,12 +6,12 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 
-HEARTBEAT_TIMEOUT = timedelta(seconds=10)
+HEARTBEAT_TIMEOUT = timedelta(seconds=5)  # a false alarm costs little: a live owner keeps its tree
 SWEEP_EVERY = timedelta(seconds=10)
 SWEEP_TIMEOUT = timedelta(seconds=30)
 
 _FOR_EVER = timedelta(days=365)  # a run's own limits are the engine's business
-_RETRY = RetryPolicy(maximum_interval=timedelta(seconds=5))
+_RETRY = RetryPolicy(timedelta(seconds=0.5), maximum_interval=timedelta(seconds=5))
 
 
 @workflow.defn(name="depute.tree", sandboxed=False)

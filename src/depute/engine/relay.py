@@ -86,6 +86,7 @@ class Relay:
             self._senders.add(sender)
             sender.add_done_callback(self._senders.discard)
         self._sent[tree] = {}
+        tree.recorder.notify()
 
     async def _send(self, tree: Tree) -> None:
         changed = asyncio.Event()
