@@ -82,7 +82,7 @@ class Runs:
             await watching.stored_soon(tree)
         else:
             await self.get(run_id)
-        return watching.events(self.engine, cursor, run_id, streams=streams)
+        return watching.events(self.engine, cursor, run_id, streams=streams, held=tree)
 
     async def search(
         self, wanted: RunFilter | None = None, cursor: str | None = None, limit: int = 50

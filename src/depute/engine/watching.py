@@ -62,9 +62,14 @@ async def settled(engine: Engine, run_id: str) -> Run:
 
 
 async def events(
-    engine: Engine, cursor: Cursor, run_id: str, *, streams: bool = True
+    engine: Engine, cursor: Cursor, run_id: str, *, streams: bool = True, held: Tree | None = None
 ) -> AsyncIterator[list[Json]]:
-    """Events in bursts, until the run ends or waits."""
+    """Events in bursts, until the run ends or waits. `held` is its tree as the watcher found it."""
+    if held and held.done.is_set():  # it was quick, but it still has its text in pieces
+        async for burst in _live(held, cursor):
+            yield burst
+        if cursor.ended:
+            return
     relay, root = engine.relay, root_of(run_id)
     with relay.watch(root) if relay else nullcontext() as watch:
         if relay and streams and root not in engine.trees:
