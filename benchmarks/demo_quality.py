@@ -77,6 +77,10 @@ async def play(message: str, model: LocalModel) -> Turn:
             started = time.perf_counter()
             run = await workspace.run("support", message, ctx=CTX, draft=True)
             seconds = time.perf_counter() - started
+            for task in (await workspace.tasks.search()).items:
+                await workspace.answer(task.id, "approve")
+                await workspace.runs.idle(run.id)
+                run = await workspace.runs.get(run.id)
         tools = [f"{s['name']}({s.get('input')})" for s in run.steps if s["kind"] == "tool"]
         reply = run.reply or f"{run.status}: {run.error}"
         return Turn(reply, tools, sorted(refunded(folder) - before), seconds)
