@@ -21,10 +21,13 @@ def run(folder: Path, port: str) -> None:
             with (folder / "depute.yaml").open("a") as config:
                 config.write(LINES)
         env = {"DATABASE_URL": f"{postgres.url}/postgres", "TEMPORAL_ADDRESS": temporal.address}
+        addresses = (f"export {name}='{value}'" for name, value in env.items())
+        print(f"For commands in {folder}, first run:", *addresses, sep="\n  ", flush=True)
         options = {"cwd": folder, "env": os.environ | env, "start_new_session": True}
         subprocess.run([*DEPUTE, "publish"], check=True, **options)
         for command in (["worker"], ["worker"], ["serve", "--port", port]):
             process = processes.enter_context(subprocess.Popen([*DEPUTE, *command], **options))
+            processes.callback(process.wait)  # an effect in flight needs the database until then
             processes.callback(process.terminate)
         process.wait()
 
@@ -34,7 +37,8 @@ if __name__ == "__main__":
     parser.add_argument("--workspace", type=Path, default=Path(".cluster"))
     parser.add_argument("--port", default="8700")
     given = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
             run(given.workspace, given.port)

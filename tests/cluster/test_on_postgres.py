@@ -9,9 +9,10 @@ import pytest
 
 import depute
 from benchmarks.services import PASSWORD
+from depute.cluster import worker
 from depute.core.errors import Unavailable
 from depute.store import runs
-from depute.store.conversations import thread_id
+from depute.store.conversations import delete_tree, thread_id
 from depute.store.database import Write
 from depute.testing import Sandbox, ScriptedModel
 from tests.engine.desk import (
@@ -19,6 +20,7 @@ from tests.engine.desk import (
     answer,
     caller,
     hold,
+    lines,
     look,
     one_task,
     open_tasks,
@@ -98,7 +100,11 @@ async def test_a_database_that_is_down_gives_503_and_keeps_the_result_of_an_effe
             await until(lambda: len(paid(tmp_path)) == 2)
             events = [e async for e in server.events(f"/api/runs/{run['id']}/events")]
             assert events[-1]["reply"] == "Paid."
-            assert await server.get("/readyz") == {"status": "ready"}
+
+            async def is_ready():
+                return await server.send("GET", "/readyz") == (200, {"status": "ready"})
+
+            await until(is_ready)
             assert len((await server.get("/api/runs"))["items"]) == 1
     assert paid(tmp_path) == ["A", "B"]
 
@@ -118,6 +124,50 @@ async def test_an_owner_that_was_taken_for_dead_begins_no_effect(tmp_path, postg
         async with reopen(tmp_path) as new:
             assert (await quiet(new, run.id)).status == "completed"
     assert paid(tmp_path) == ["A"]
+
+
+async def test_such_an_owner_is_still_shut_out_once_its_run_is_erased(tmp_path, postgres):
+    main = flow(l=look("slow", next="p"), p=pay("A"))
+    write_workspace(tmp_path, {"database": postgres}, TOOLS, main=main)
+    release = hold(tmp_path, "slow")
+    async with reopen(tmp_path, resume=False) as old:
+        old.engine.defers = True
+        run = await old.run("main", "Go", conversation="c", draft=True, wait=False)
+        await until(lambda: lines(tmp_path, "looks"))
+        tree = old.engine.trees[run.id]
+        await tree.recorder.flush()
+        await old.database.write(runs.release, old.engine.presence.id)
+        await old.database.write(delete_tree, run.id)
+        release()
+        await tree.done.wait()
+    assert (paid(tmp_path), count(postgres, "runs")) == ([], 0)
+
+
+async def test_a_turn_takes_no_workers_slot_while_an_earlier_one_runs(tmp_path, postgres):
+    write_workspace(tmp_path, {"database": postgres}, TOOLS, main=flow(l=look("slow")))
+    hold(tmp_path, "slow")
+    async with reopen(tmp_path, resume=False) as workspace:
+        workspace.engine.defers = True
+        for _ in range(2):
+            run = await workspace.run("main", "Go", conversation="c", draft=True, wait=False)
+        await workspace.database.write(runs.release, workspace.engine.presence.id, [run.id])
+        assert (await workspace.database.read(worker._standing, run.id)).in_line
+
+
+async def test_a_process_that_others_cannot_see_starts_no_run(tmp_path, postgres, monkeypatch):
+    async def refuse(**settings):
+        raise psycopg.OperationalError("too many connections")
+
+    write_workspace(tmp_path, {"database": postgres}, TOOLS, main=PAYS)
+    with monkeypatch.context() as patch:
+        patch.setattr(psycopg.AsyncConnection, "connect", refuse)
+        async with reopen(tmp_path) as workspace:
+            with pytest.raises(Unavailable, match="no connection to spare"):
+                await workspace.run("main", draft=True)
+            patch.undo()
+            await until(lambda: workspace.engine.presence.seen)
+            assert (await workspace.run("main", draft=True)).reply == "Paid."
+    assert paid(tmp_path) == ["A", "B"]
 
 
 async def test_two_processes_agree_on_keys_turns_and_answers(tmp_path, postgres):

@@ -94,7 +94,7 @@ async def _connect(dispatcher: Dispatcher) -> Client:
 class _Standing:
     moving: bool = False
     owner: str | None = None
-    in_line: bool = False  # behind a turn that no worker holds yet
+    in_line: bool = False  # behind an earlier turn of its conversation
     due_at: float | None = None
     follow_up: str | None = None
 
@@ -178,7 +178,7 @@ def _standing(connection: Connection, root: str) -> _Standing:
     if row.owner or row.wakes > 0:
         is_turn = row.turn and not row.cancelled and not row.owner
         earlier = is_turn and conversations.turn_before(connection, row.thread, root)
-        return _Standing(True, row.owner, bool(earlier and not runs.get(connection, earlier).owner))
+        return _Standing(True, row.owner, bool(earlier))
     if row.status == "waiting":
         return _Standing(due_at=tasks.next_due(connection, root))
     has_follow_up = row.parent and f"{root}.f" in runs.moving_with(connection, root)

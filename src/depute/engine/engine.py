@@ -73,6 +73,8 @@ class Engine:
             raise entry.refusal
         if self.summon:
             return await asyncio.shield(self._enqueue(entry))
+        if not self.presence.seen:  # another process would take the run over in mid-effect
+            raise Unavailable("The database is out of reach, or has no connection to spare.")
         recorder = Recorder(self.database, entry.first["run"], self.presence.id, [])
         recorder.add(entry.first)
         tree = Tree(self, recorder, bundle, env)
@@ -188,7 +190,8 @@ class Engine:
         return (self.adopts or origin_of(root) in self.wanted) and self._may_adopt(root)
 
     def _may_adopt(self, root: str) -> bool:
-        return root not in self.trees and self.setbacks.may_try(root) and not self.stopping
+        mine = root in self.trees or root in self.setbacks.unreleased
+        return not (mine or self.stopping) and self.presence.seen and self.setbacks.may_try(root)
 
     async def _tell(self, tree: Tree) -> None:
         tree.deliver(await self.database.read(_news, tree.id))

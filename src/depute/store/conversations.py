@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 from depute.core.errors import Conflict, NotFound
 from depute.core.records import ENDED, ChatMessage
 from depute.core.values import Json, decode, digest, fingerprint, to_json
-from depute.store.runs import MOVING, in_tree
+from depute.store.runs import FENCE, MOVING, in_tree
 from depute.store.tables import conversations, journal, messages, outbox, requests, runs, tasks
 
 
@@ -111,5 +111,7 @@ def erase(connection: Connection, thread: str) -> bool:
 
 
 def delete_tree(connection: Connection, root: str) -> None:
-    for column in (journal.c.root, runs.c.id, tasks.c.run, requests.c.run, outbox.c.run):
+    # A fence stays. It is empty, and a frozen process that wakes must still collide on it.
+    connection.execute(journal.delete().where(journal.c.root == root, journal.c.entries != FENCE))
+    for column in (runs.c.id, tasks.c.run, requests.c.run, outbox.c.run):
         connection.execute(column.table.delete().where(in_tree(column, root)))

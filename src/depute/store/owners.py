@@ -11,11 +11,14 @@ class Presence(Protocol):
     """This process as an owner of trees, and what it knows of the others."""
 
     id: str
+    seen: bool  # the others can tell that it is alive
 
     def dead_among(self, owners: list[str]) -> list[str]: ...
 
 
 class LockFile:
+    seen = True
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.id = secrets.token_hex(8)

@@ -12,6 +12,8 @@ from depute.core.values import Json, decode, to_json
 from depute.store.paging import page
 from depute.store.tables import journal, runs
 
+FENCE = "[]"
+
 RunRow = Row[*tuple[Any, ...]]
 
 
@@ -125,7 +127,7 @@ def release(connection: Connection, owner: str, roots: Collection[str] | None = 
     if roots is not None:
         held &= runs.c.id.in_(roots)
     following = select(func.max(journal.c.chunk) + 1).where(journal.c.root == runs.c.id)
-    fences = select(runs.c.id, following.scalar_subquery(), literal("[]")).where(held)
+    fences = select(runs.c.id, following.scalar_subquery(), literal(FENCE)).where(held)
     connection.execute(journal.insert().from_select(["root", "chunk", "entries"], fences))
     connection.execute(runs.update().where(held).values(owner=None, wakes=runs.c.wakes + 1))
 

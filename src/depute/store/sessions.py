@@ -40,7 +40,8 @@ class Session:
         self.database = database
         self.id = secrets.token_hex(8)
         self.hear: Callable[[str], None] = lambda message: None
-        self._seen: set[str] = set()
+        self.seen = False
+        self._alive: set[str] = set()
         self._missed: dict[str, int] = {}  # beats in a row, by owner
         self._tried = asyncio.Event()
         self._leaving = False
@@ -60,7 +61,7 @@ class Session:
 
     def dead_among(self, owners: list[str]) -> list[str]:
         # One that owned nothing for a while may have woken since, so its count begins again.
-        self._missed = {id: self._missed.get(id, 0) for id in owners if id not in self._seen}
+        self._missed = {id: self._missed.get(id, 0) for id in owners if id not in self._alive}
         return [id for id, beats in self._missed.items() if beats >= MISSED_BEATS]
 
     async def _keep(self) -> None:
@@ -69,16 +70,18 @@ class Session:
             with suppress(psycopg.Error):  # every read and write reports it
                 async with await Link.connect(autocommit=True, **settings) as link:
                     await self._hold(link)
+            self.seen = False
             self._missed.clear()
             self._tried.set()
             await asyncio.sleep(BEAT_SECONDS)
 
     async def _hold(self, link: Link) -> None:
         await link.execute(f"LISTEN {CHANNEL}".encode())
+        self.seen = True
         self._tried.set()
         while True:
             rows = await (await link.execute(_BEAT)).fetchall()
-            self._seen = {name.removeprefix(PROCESS) for name, _ in rows}
-            self._missed = {id: n + 1 for id, n in self._missed.items() if id not in self._seen}
+            self._alive = {name.removeprefix(PROCESS) for name, _ in rows}
+            self._missed = {id: n + 1 for id, n in self._missed.items() if id not in self._alive}
             async for notice in link.notifies(timeout=BEAT_SECONDS):
                 self.hear(notice.payload)

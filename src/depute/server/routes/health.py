@@ -15,6 +15,8 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
         """503 while the database is out of reach, or the server is stopping."""
         if workspace.engine.stopping:
             raise Unavailable("Depute is stopping.")
+        if not workspace.engine.presence.seen:
+            raise Unavailable("The database cannot be used.")
         try:
             await workspace.database.read(schema.ping)
         except Unavailable:  # its text names hosts, and this route needs no key
