@@ -66,6 +66,11 @@ class ChildCall:
     can_wait: bool
     timeout: float | None
 
+    @property
+    def message(self) -> str:
+        """A child that shares the history was asked what its parent was."""
+        return self.history[-1].content if self.history else ""
+
 
 class RunContext(Protocol):
     id: str

@@ -29,8 +29,9 @@ async def start_job(run: "Runner", key: str, child: ChildCall) -> str:
         start["history"], start["timeout"] = as_pairs(child.history), child.timeout
         if start["thread"]:
             start["speaker"] = tree.start.get("speaker") or _speaker(tree)
-        message = child.history[-1].content if child.history else ""
-        first = run_started(id, fixed, message, child.input, run.record.conversation, (run.id, key))
+        first = run_started(
+            id, fixed, child.message, child.input, run.record.conversation, (run.id, key)
+        )
         tree.recorder.mark(run.id, f"{key}/job")
         _enqueue(tree, first | {"start": start})
         await tree.recorder.flush()

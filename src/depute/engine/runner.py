@@ -149,18 +149,19 @@ class Runner:
         id = f"{tree.id}-{digest(f'{self.id}/{key}', 6)}"
         if id not in tree.journal.runs:
             self.check()
-            message = child.history[-1].content if child.history else ""
             conversation, caller = self.record.conversation, (self.id, key)
-            tree.recorder.add(run_started(id, fixed, message, child.input, conversation, caller))
+            tree.recorder.add(
+                run_started(id, fixed, child.message, child.input, conversation, caller)
+            )
             await tree.recorder.flush()
-        runner = Runner(tree, id, fixed, child.history)
-        if runner.record.status not in ENDED:
+        if tree.journal.runs[id].status not in ENDED:
+            runner = Runner(tree, id, fixed, child.history)
             runner.depth, runner.depth_limit = self.depth_below(child)
             runner.can_wait = self.can_wait and child.can_wait
             runner.can_ask = self.can_ask and runner.can_wait
             runner.stopped = runner.stopped or self.stopped
             await runner.execute(runner.walk, timeout_of(child.timeout))
-        return runner.record
+        return tree.journal.runs[id]
 
     def target_of(self, child: ChildCall) -> Fixed:
         name = child.workflow.name
