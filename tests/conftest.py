@@ -7,6 +7,7 @@ import depute
 from depute.testing import ScriptedModel
 from tests.support.files import write_workspace
 from tests.support.postgres import postgres, postgres_server  # noqa: F401
+from tests.support.services import mail_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -27,3 +28,9 @@ async def build(tmp_path):
             return workspace
 
         yield opened
+
+
+@pytest.fixture
+async def mailbox():
+    async with mail_server() as mailbox:
+        yield mailbox

@@ -14,7 +14,7 @@ from depute.core.workflow import read_workflow
 from depute.testing import ScriptedModel, call
 from tests.engine.desk import quiet
 from tests.support.pages import files_of, write_page
-from tests.support.services import mail_server, serving
+from tests.support.services import serving
 
 PAGE = "docs/nodes.md"
 CTX = {"customer": {"id": "c1", "email": "ada@example.com"}}
@@ -35,12 +35,6 @@ async def billing(request):
 @pytest.fixture
 def model():
     return ScriptedModel()
-
-
-@pytest.fixture
-async def mailbox():
-    async with mail_server() as mailbox:
-        yield mailbox
 
 
 @pytest.fixture

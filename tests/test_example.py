@@ -9,7 +9,7 @@ import pytest
 import depute
 from depute.app import scaffold
 from depute.testing import ScriptedModel, call
-from tests.support.services import dead_port, mail_server
+from tests.support.services import dead_port
 
 ASHA = {"customer": {"id": "c1"}}
 
@@ -17,12 +17,6 @@ ASHA = {"customer": {"id": "c1"}}
 @pytest.fixture
 def model():
     return ScriptedModel()
-
-
-@pytest.fixture
-async def mailbox():
-    async with mail_server() as mailbox:
-        yield mailbox
 
 
 def create_acme(folder, mail_url):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.services import Recorder, mail_server, serving
+from tests.support.services import Recorder, serving
 
 
 @pytest.fixture
@@ -8,9 +8,3 @@ async def service():
     recorder = Recorder()
     async with serving(recorder) as recorder.url:
         yield recorder
-
-
-@pytest.fixture
-async def mailbox():
-    async with mail_server() as mailbox:
-        yield mailbox
