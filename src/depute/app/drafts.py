@@ -6,6 +6,7 @@ from pathlib import Path
 import depute.nodes  # noqa: F401 - importing it registers the kinds
 from depute.app.files import read_text
 from depute.core.errors import CheckFailed, Problem
+from depute.core.folders import yaml_files
 from depute.core.workflow import WORKFLOW_ID, Workflow, read_workflow
 
 FOLDER = "workflows"
@@ -19,9 +20,8 @@ class Drafts:
     def files(self) -> dict[str, list[str]]:
         """Each id's files. More than one is a mistake, which `read` reports."""
         found: dict[str, list[str]] = {}
-        for path in sorted((self.folder / FOLDER).glob("[!.~]*")):
-            if path.suffix.lower() in (".yaml", ".yml"):
-                found.setdefault(path.stem, []).append(f"{FOLDER}/{path.name}")
+        for path in yaml_files(self.folder / FOLDER):
+            found.setdefault(path.stem, []).append(f"{FOLDER}/{path.name}")
         return found
 
     def read(self, id: str, files: list[str]) -> Workflow:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from depute.core.config import CONFIG_FILE, CUSTOMARY_KEYS
 from depute.core.errors import Conflict
+from depute.core.yamledit import rewrite
+from depute.core.yamlfile import read_yaml
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 HOSTED_DEFAULTS = {
@@ -49,11 +49,9 @@ def use_hosted_model(folder: Path, variables: Mapping[str, str]) -> None:
     if provider is None:
         return
 
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    config = yaml.load(folder / CONFIG_FILE)
+    text = (path := folder / CONFIG_FILE).read_text(encoding="utf-8-sig")
+    config = read_yaml(text, CONFIG_FILE).data
     if config["models"]["default"]["provider"] == "local":
         key = f"${{{CUSTOMARY_KEYS[provider]}}}"
         model = {"provider": provider, "name": HOSTED_DEFAULTS[provider], "api_key": key}
-        config["models"] = {"default": model}
-        yaml.dump(config, folder / CONFIG_FILE)
+        path.write_text(rewrite(text, config | {"models": {"default": model}}), encoding="utf-8")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from depute.core.records import Run, Step, origin_of
+from depute.core.records import Run, Step, origin_of, reported_by
 from depute.core.values import Json, digest, to_json
 from depute.engine.tree import Tree
 
@@ -77,7 +77,7 @@ def _run_span(tree: Tree, run: Run, end: float) -> Span:
 
 def _caller(tree: Tree, run: Run) -> int | None:
     if run.parent is None:  # a follow-up turn goes under the job that it reports on
-        return _id(run.id.removesuffix(".f")) if run.id.endswith(".f") else None
+        return _id(job) if (job := reported_by(run.id)) else None
     if run.id == tree.id:
         return _id(run.parent, tree.journal.entries[0]["step"])
     steps = reversed(tree.journal.runs[run.parent].steps)

@@ -7,6 +7,7 @@ from pathlib import Path
 from depute.app.files import read_text
 from depute.app.shelf import Shelf
 from depute.core.errors import CheckFailed
+from depute.core.folders import yaml_files
 from depute.core.values import Json, leaves
 from depute.core.yamlfile import read_yaml
 
@@ -42,7 +43,7 @@ def trial(shelf: Shelf, folder: Path, id: str) -> Trial:
 def _examples(folder: Path, id: str) -> list[Example]:
     """Messages from the workflow's tests. A broken test file is for `depute test` to report."""
     found = []
-    for path in sorted(folder.glob("tests/*.yaml")):
+    for path in yaml_files(folder / "tests"):
         try:
             text = read_text(path.parent, path.name)
         except CheckFailed:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import typer
 
+from depute.core.folders import yaml_files
+
 
 def workflow_ids(ctx: typer.Context, incomplete: str) -> list[str]:
     return _stems(ctx, "workflows", incomplete)
@@ -15,6 +17,5 @@ def test_files(ctx: typer.Context, incomplete: str) -> list[str]:
 
 def _stems(ctx: typer.Context, folder: str, start: str) -> list[str]:
     given = ctx.params.get("workspace") or ctx.find_root().params.get("workspace")
-    paths = (Path(given or ".").expanduser() / folder).glob("[!.~]*")
-    stems = (path.stem for path in paths if path.suffix.lower() in (".yaml", ".yml"))
-    return sorted(stem for stem in stems if stem.startswith(start))
+    paths = yaml_files(Path(given or ".").expanduser() / folder)
+    return sorted(path.stem for path in paths if path.stem.startswith(start))

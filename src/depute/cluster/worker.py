@@ -24,6 +24,7 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from depute.cluster.dispatch import FAILURES, Dispatcher
 from depute.cluster.workflows import SWEEP_EVERY, SWEEP_TIMEOUT, SweepWorkflow, TreeWorkflow
 from depute.core.errors import NotFound, Unavailable
+from depute.core.records import follow_up_of
 from depute.engine.engine import GRACE_SECONDS, Engine
 from depute.engine.tree import Tree
 from depute.store import conversations, runs, tasks
@@ -181,5 +182,6 @@ def _standing(connection: Connection, root: str) -> _Standing:
         return _Standing(True, row.owner, bool(earlier))
     if row.status == "waiting":
         return _Standing(due_at=tasks.next_due(connection, root))
-    has_follow_up = row.parent and f"{root}.f" in runs.moving_with(connection, root)
-    return _Standing(follow_up=f"{root}.f" if has_follow_up else None)
+    turn = follow_up_of(root)
+    is_due = row.parent and turn in runs.moving_with(connection, root)
+    return _Standing(follow_up=turn if is_due else None)

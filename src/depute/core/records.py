@@ -124,3 +124,13 @@ def root_of(run_id: str) -> str:
 def origin_of(run_id: str) -> str:
     """The run that a caller started, and that this one comes from."""
     return root_of(run_id).partition(".")[0]
+
+
+def follow_up_of(job: str) -> str:
+    """The id of the turn that reports on a job."""
+    return f"{job}.f"
+
+
+def reported_by(run_id: str) -> str | None:
+    """The job that this run reports on, if it is a follow-up turn."""
+    return run_id.removesuffix(".f") if run_id.endswith(".f") else None

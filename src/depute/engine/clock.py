@@ -1,10 +1,38 @@
 """A run's running time, which is what `timeout` and the `seconds` limit count."""
 
+import asyncio
 from collections.abc import Mapping
 from time import time
+from typing import TYPE_CHECKING
 
 from depute.core.records import Step
 from depute.engine.journal import Journal
+from depute.engine.signals import Stop
+
+if TYPE_CHECKING:
+    from depute.engine.runner import Runner
+
+LEAST_SECONDS = 0.05  # between two looks at a time limit
+
+
+class Alarm:
+    """Stops a run as `late` once its running time passes `seconds`."""
+
+    def __init__(self, run: "Runner", seconds: float, late: Stop) -> None:
+        self._timer: asyncio.TimerHandle | None = None
+        self._look(run, seconds, late)
+
+    def _look(self, run: "Runner", seconds: float, late: Stop) -> None:
+        left = seconds - (running_seconds(run.tree.journal, run.id) if run.record.steps else 0)
+        if left <= 0:
+            run.stop(late)
+        else:
+            later = asyncio.get_running_loop().call_later
+            self._timer = later(max(left, LEAST_SECONDS), self._look, run, seconds, late)
+
+    def cancel(self) -> None:
+        if self._timer:
+            self._timer.cancel()
 
 
 def running_seconds(journal: Journal, run_id: str) -> float:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from depute.core.context import ChildCall
 from depute.core.node import FlowNode
-from depute.core.records import origin_of
+from depute.core.records import follow_up_of, origin_of
 from depute.core.values import Json, digest, to_json
 from depute.engine.bundle import reference
 from depute.engine.journal import Journal
@@ -91,7 +91,7 @@ def queue_follow_up(job: "Tree") -> None:
         f'This is not from the user. The background job "{job.fixed.workflow.name}" has ended. '
         f"Tell the user the outcome.\n\n{to_json(outcome)}"
     )
-    id, fixed = f"{run.id}.f", job.bundle.members[speaker["reference"]]
+    id, fixed = follow_up_of(run.id), job.bundle.members[speaker["reference"]]
     _enqueue(job, run_started(id, fixed, "", {}, run.conversation) | {"start": start})
     job.recorder.also(conversations.queue_turn, start["thread"], id)
 

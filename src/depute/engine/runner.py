@@ -4,8 +4,6 @@ To resume is to walk again. A step that the journal holds returns at once.
 """
 
 import asyncio
-import logging
-import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import astuple
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,23 +13,19 @@ from depute.core.context import ChildCall, Environment, TaskRequest, Work
 from depute.core.errors import DeputeError, StepError
 from depute.core.node import FallibleNode, FlowNode
 from depute.core.records import ENDED, Answer, Run, Step
-from depute.core.values import Json, digest, plain
-from depute.engine import effects, jobs, people
+from depute.core.values import Json, digest
+from depute.engine import effects, endings, jobs, people
 from depute.engine.bundle import Fixed, reference
-from depute.engine.clock import running_seconds
+from depute.engine.clock import Alarm
 from depute.engine.model_calls import ask_model
 from depute.engine.signals import CANCELLED, Halted, Stop, Suspended, TimeLimit, timeout_of
 from depute.engine.start import run_started
-from depute.store import tasks
 
 if TYPE_CHECKING:
     from depute.engine.tree import Tree
 
 T = TypeVar("T")
 MAX_VISITS = 1_000
-CLOCK_SECONDS = 0.05  # the least time between two looks at a time limit
-
-log = logging.getLogger(__name__)
 
 
 class Runner:
@@ -58,13 +52,11 @@ class Runner:
         if halted := tree.journal.marks.get((id, "stop")):
             self.stopped = Stop(*halted)
         self._reads: set[asyncio.Timeout] = set()
-        self._timer: asyncio.TimerHandle | None = None
 
     async def execute(self, body: Callable[[], Awaitable[None]], limit: TimeLimit | None) -> None:
         """Run `body` and record how the run ended, or that it waits."""
         self.tree.live[self.id] = self
-        if limit:
-            self._watch_clock(*limit)
+        alarm = limit and Alarm(self, *limit)
         try:
             await body()
             reason = self.exit_reason or ("replied" if self.reply else "ended")
@@ -80,19 +72,11 @@ class Runner:
         except Exception as error:
             if isinstance(error, DeputeError) or self.tree.recorder.has_failed():
                 raise  # the store's trouble, which may pass; a bug would only come back on replay
-            self._finish(Stop("failed", "error", self._failure(error)["error"]))
+            self._finish(Stop("failed", "error", endings.failure(self, error)["error"]))
         finally:
             del self.tree.live[self.id]
-            if self._timer:
-                self._timer.cancel()
-
-    def _watch_clock(self, seconds: float, late: Stop) -> None:
-        left = seconds - (running_seconds(self.tree.journal, self.id) if self.record.steps else 0)
-        if left <= 0:
-            self.stop(late)
-        else:
-            later = asyncio.get_running_loop().call_later
-            self._timer = later(max(left, CLOCK_SECONDS), self._watch_clock, seconds, late)
+            if alarm:
+                alarm.cancel()
 
     async def walk(self) -> None:
         current, visits = self.workflow.trigger, 0
@@ -112,36 +96,10 @@ class Runner:
                 current = node.on_error
 
     def _finish(self, ending: Stop) -> None:
-        ending = self.stopped or ending  # a run that was told to stop never ends as a success
         if self.tree.resumed:
-            self._close_leftovers()
-        self.tree.recorder.add(
-            {
-                "type": "run.finished",
-                "run": self.id,
-                "status": ending.status,
-                "exit_reason": ending.reason,
-                "reply": self.reply if ending.status == "completed" else None,
-                "variables": self.vars,
-                "error": ending.error,
-                "usage": self.record.usage,
-            }
-        )
-        if any("task" in step for step in self.record.steps):
-            self.tree.recorder.also(tasks.close, [self.id])
-
-    def _close_leftovers(self) -> None:
-        """A replay may be halted before it is back at every open step, as when it lists tools."""
-        why = self.stopped or CANCELLED
-        for step in reversed([step for step in self.record.steps if "ok" not in step]):
-            child = self.run_of(step.get("child_run", ""))
-            if child and child.status not in ENDED:
-                below = Runner(self.tree, child.id, self.tree.fixed, ())
-                below.stopped = why
-                below._finish(why)
-            tried = (self.id, f"{step['key']}/try1") in self.tree.journal.marks
-            error = StepError("The run was stopped.", "uncertain" if tried else why.reason)
-            self._finish_step(step["key"], step, self._failure(error))
+            endings.end_leftovers(self.tree, self.record, self.stopped or CANCELLED)
+        # A run that was told to stop never ends as a success.
+        endings.end_run(self.tree, self.record, self.stopped or ending, self.reply, self.vars)
 
     async def call(self, key: str, child: ChildCall) -> Run:
         """Run another workflow, as a run of its own. A replay finds the same child."""
@@ -192,34 +150,15 @@ class Runner:
         except Exception as error:
             if isinstance(error, Suspended) or self.tree.recorder.has_failed():
                 raise
-            outcome |= self._failure(error)
+            outcome |= endings.failure(self, error)
         if "ok" in step:  # a replay goes past it even when halted, to close what was left open
             return step
-        self._finish_step(key, step, outcome)
+        endings.end_step(self.tree, self.id, step, outcome)
         if step.get("effect"):
             await self.tree.recorder.flush()
         if self.stopped and not step["ok"]:
             raise Halted
         return step
-
-    def _failure(self, error: Exception) -> Step:
-        if isinstance(error, StepError):
-            text, reason = str(error), error.reason
-        elif isinstance(error, DeputeError):
-            text, reason = str(error), "error"
-        elif isinstance(error, Halted) and self.stopped:
-            text, reason = self.stopped.error or "The run was cancelled.", self.stopped.reason
-        else:
-            log.error("A step of run %s raised", self.id, exc_info=error)
-            text, reason = f"Depute hit a bug of its own ({type(error).__name__}).", "error"
-        return {"ok": False, "error": self.env.scrubber.text(plain(text)), "reason": reason}
-
-    def _finish_step(self, key: str, step: Step, outcome: Step) -> None:
-        outcome["latency_ms"] = round((time.time() - step["started_at"]) * 1000, 1)
-        outcome["node"], outcome["kind"] = step["node"], step["kind"]
-        if "name" in step:
-            outcome["name"] = step["name"]
-        self.tree.recorder.add({"type": "step.finished", "run": self.id, "step": key, **outcome})
 
     async def read(self, attempt: Callable[[], Awaitable[T]], timeout: float | None) -> T:
         self.check()

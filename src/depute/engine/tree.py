@@ -44,7 +44,7 @@ class Tree:
         self.env = env
         self.catalog = Catalog(env.config, env.functions, bundle.members, bundle.find)
         self.budget = Budget(env.config.limits, self.root.usage)
-        self.waits = Waits({})
+        self.waits = Waits()
         self.live: dict[str, Runner] = {}
         self.cancelled: set[str] = set()
         self.wakes = 0

@@ -11,8 +11,8 @@ T = TypeVar("T")
 
 
 class Waits:
-    def __init__(self, answers: dict[str, Answer]) -> None:
-        self.answers = answers
+    def __init__(self) -> None:
+        self.answers: dict[str, Answer] = {}
         self.parked = False
         self._blocked: dict[str, tuple[str, asyncio.Future[Answer]]] = {}  # by task: run, waiter
         self._working = 1

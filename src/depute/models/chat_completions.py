@@ -11,9 +11,9 @@ from yarl import URL
 from depute.core.addresses import proxy_for, shown
 from depute.core.chat import ModelError, ModelReply, ModelRequest, OnText
 from depute.core.config import CONFIG_FILE, ModelConfig
-from depute.models.chat_reply import ReplyReader, parse
+from depute.models.chat_reply import ReplyReader
 from depute.models.chat_request import RequestWriter
-from depute.models.failures import broken_off, error_in, refused, timed_out
+from depute.models.failures import broken_off, error_in, parse, refused, timed_out
 
 OLLAMA_URL = "http://127.0.0.1:11434/v1"
 MAX_REPLY_BYTES = 64 * 2**20  # a streamed token takes some 300 bytes

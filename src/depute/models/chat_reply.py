@@ -1,14 +1,12 @@
 """Reads a Chat Completions reply, whole or streamed, as the many servers really send it."""
 
-import json
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
-from depute.core.chat import Finish, ModelError, ModelReply, OnText, ToolCall
-from depute.models.failures import ADDRESS, broken_off, quote, refused
-from depute.models.history import unused_id
+from depute.core.chat import Finish, ModelError, ModelReply, OnText
+from depute.models.chat_calls import CallPiece, Calls
+from depute.models.failures import ADDRESS, broken_off, parse, quote, refused
 
 _FINISHES: dict[str, Finish] = {
     "length": "length",
@@ -19,22 +17,10 @@ _FINISHES: dict[str, Finish] = {
 _FAILURES = ("error", "abort", "insufficient_system_resource", "MALFORMED_FUNCTION_CALL")
 
 
-class _Function(msgspec.Struct):
-    name: str | None = None
-    arguments: Any = None
-
-
-class _CallPiece(msgspec.Struct):
-    index: int | None = None
-    id: str | int | None = None
-    function: _Function | None = None
-    extra_content: Any = None
-
-
 class _Delta(msgspec.Struct):
     content: str | list[dict[str, Any]] | None = None
     refusal: str | None = None
-    tool_calls: list[_CallPiece] | None = None
+    tool_calls: list[CallPiece] | None = None
     reasoning: Any = None
     reasoning_content: Any = None
     reasoning_details: list[dict[str, Any]] | None = None
@@ -64,14 +50,6 @@ class _Chunk(msgspec.Struct):
 _decode = msgspec.json.Decoder(_Chunk, strict=False).decode
 
 
-@dataclass(slots=True)
-class _Call:
-    id: str
-    name: str = ""
-    arguments: list[str] = field(default_factory=list)
-    extra: Any = None
-
-
 class ReplyReader:
     """Give it a `whole` body, or `feed` it a stream in pieces of any size; then take `reply`."""
 
@@ -82,9 +60,7 @@ class ReplyReader:
         self._event: list[bytes] = []
         self._text: list[str] = []
         self._refusal = ""
-        self._calls: list[_Call] = []
-        self._by_index: dict[int | None, _Call] = {}
-        self._early_extra: Any = None
+        self._calls = Calls()
         self._said: dict[str, Any] = {}  # what the server wants back with this message
         self._usage: _Usage | None = None
         self._answered = False
@@ -123,9 +99,9 @@ class ReplyReader:
             raise broken_off(reason)
         reply = ModelReply(self._refusal or "".join(self._text))
         reply.finish = "refusal" if self._refusal else _FINISHES.get(reason, "stop")
-        if self._calls and reply.finish == "stop":
-            reply.calls = self._finished_calls()
-        extras = [call.extra for call in self._calls]
+        extras = self._calls.extras()
+        if extras and reply.finish == "stop":
+            reply.calls = self._calls.finished()
         if self._said or any(extras):
             reply.echo = {"from": self._tag, "said": self._said, "extras": extras}
         if usage := self._usage:
@@ -167,48 +143,11 @@ class ReplyReader:
         for position, piece in enumerate(delta.tool_calls or ()):
             if whole:
                 piece.index = position
-            self._add_to_call(piece)
+            self._calls.add(piece)
         if delta.reasoning or delta.reasoning_content or delta.reasoning_details:
             self._add_reasoning(delta)
         if delta.extra_content:
             self._said["extra_content"] = delta.extra_content
-
-    def _add_to_call(self, piece: _CallPiece) -> None:
-        function = piece.function or _Function()
-        call_id = str(piece.id or "")
-        call = self._call_for(piece.index, call_id, function)
-        if call is None:
-            if not (call_id or function.name or function.arguments):
-                self._early_extra = piece.extra_content or self._early_extra
-                return
-            call = _Call(call_id, extra=self._early_extra)
-            self._early_extra = None
-            self._calls.append(call)
-        self._by_index[piece.index] = self._by_index[None] = call
-        call.id = call.id or call_id
-        call.extra = piece.extra_content or call.extra
-        if function.name and function.name != call.name:
-            call.name += function.name
-        if isinstance(function.arguments, str):
-            call.arguments.append(function.arguments)
-        elif function.arguments is not None:
-            call.arguments.append(msgspec.json.encode(function.arguments).decode())
-
-    def _call_for(self, index: int | None, call_id: str, function: _Function) -> _Call | None:
-        """The call that a piece continues, if any. Servers omit or repeat both index and id."""
-        call = self._by_index.get(index)
-        if call is None:
-            is_signature = not (call_id or function.name or function.arguments)
-            return self._by_index.get(None) if is_signature else None
-        if call_id and call.id and call_id != call.id:
-            earlier = next((c for c in self._calls if c.id == call_id), None)
-            return None if function.name else earlier or call
-        if function.name and call.name:  # another call, or only the name said again
-            if isinstance(parse("".join(call.arguments).encode()), dict):
-                return None if function.arguments or function.name != call.name else call
-            if index is None and not call_id and not any(call.arguments):
-                return None
-        return call
 
     def _add_reasoning(self, delta: _Delta) -> None:
         for name in ("reasoning", "reasoning_content"):
@@ -216,26 +155,6 @@ class ReplyReader:
                 self._said[name] = self._said.get(name, "") + text
         for detail in delta.reasoning_details or ():
             _add_detail(self._said.setdefault("reasoning_details", []), detail)
-
-    def _finished_calls(self) -> list[ToolCall]:
-        used: set[str] = set()
-        calls: list[ToolCall] = []
-        for call in self._calls:
-            call_id = call.id if call.id and call.id not in used else unused_id(used)
-            used.add(call_id)
-            arguments = "".join(call.arguments).strip() or "{}"
-            calls.append({"id": call_id, "name": call.name, "arguments": arguments})
-        return calls
-
-
-def parse(body: bytes) -> Any:
-    """The body as JSON, or else as text. Half characters, which no store takes, become "?"."""
-    text = body.decode(errors="replace")
-    try:
-        mended = json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace")
-        return json.loads(mended)
-    except (ValueError, RecursionError):
-        return text
 
 
 def _chunk(data: bytes) -> _Chunk:

@@ -1,5 +1,6 @@
 """Reads a provider's refusal: whether to try again, when, and what the author can do."""
 
+import json
 import re
 import time
 from collections.abc import Mapping
@@ -46,6 +47,16 @@ def refused(status: int, headers: Mapping[str, str], body: Any) -> ModelError:
     retry = should_retry(headers, status in (402, 408, 409, 429) or status >= 500)
     fix = BUSY if retry else _fix(status, f"{labels} {said}")
     return ModelError(f"{cause} {fix}", retry=retry, after=after)
+
+
+def parse(body: bytes) -> Any:
+    """The body as JSON, or else as text. Half characters, which no store takes, become "?"."""
+    text = body.decode(errors="replace")
+    try:
+        mended = json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace")
+        return json.loads(mended)
+    except (ValueError, RecursionError):
+        return text
 
 
 def error_in(body: Any) -> dict[str, Any]:

@@ -53,9 +53,7 @@ class HostedModel:
         except errors.ContentFilterError:
             return ModelReply(finish="refusal")
         except Exception as error:  # four SDKs with no common base; any failure may fall back
-            failure = self._failure(error)
-            message = failures.without_credentials(str(failure), self._config)
-            raise ModelError(message, retry=failure.retry, after=failure.after) from None
+            raise self._failure(error) from None
         return to_reply(response, tools, self._tag, streamed=on_text is not None)
 
     async def aclose(self) -> None:

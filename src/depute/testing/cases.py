@@ -11,6 +11,7 @@ from depute.app.files import read_text
 from depute.app.kinds import DIALECT
 from depute.app.options import Decision
 from depute.core.errors import CheckFailed, Problem
+from depute.core.folders import yaml_files
 from depute.core.node import Required
 from depute.core.records import Status
 from depute.core.shapes import Shape, format_problems, read_shape
@@ -131,9 +132,7 @@ class Suite:
 
 
 def read_suites(folder: Path) -> list[Suite]:
-    paths = sorted((folder / FOLDER).glob("[!.~]*"))
-    names = (path.name for path in paths if path.suffix.lower() in (".yaml", ".yml"))
-    return [_read(folder, f"{FOLDER}/{name}") for name in names]
+    return [_read(folder, f"{FOLDER}/{path.name}") for path in yaml_files(folder / FOLDER)]
 
 
 def _read(folder: Path, file: str) -> Suite:

@@ -13,6 +13,7 @@ import msgspec
 
 from depute.core.chat import Finish, ModelError, ModelReply, ModelRequest, ToolCall
 from depute.core.errors import DeputeError
+from depute.core.records import reported_by
 from depute.core.values import digest, plain, to_json
 from depute.engine.engine import Engine
 from depute.engine.watching import journal_of
@@ -104,8 +105,8 @@ class Tape:
 
 async def _path(engine: Engine, run_id: str) -> str:
     """The steps that led to a run, which unlike its id are the same on every try."""
-    if run_id.endswith(".f"):
-        return f"{await _path(engine, run_id.removesuffix('.f'))} > follow-up"
+    if job := reported_by(run_id):
+        return f"{await _path(engine, job)} > follow-up"
     entries = (await journal_of(engine, run_id)).entries
     first = next(entry for entry in entries if entry["run"] == run_id)
     above = f"{await _path(engine, first['parent'])} {first['step']} > " if first["parent"] else ""

@@ -1,6 +1,6 @@
 format: 1
 
-# Both models run on this machine and need no key. Each is downloaded when it is first used.
+# A local model runs on this machine and needs no key. It is downloaded when it is first used.
 models:
   default: {provider: local, name: Qwen/Qwen3-1.7B, fallback: spare}
   spare: {provider: local, name: HuggingFaceTB/SmolLM2-1.7B-Instruct}
