@@ -1,15 +1,20 @@
 """Changing, deleting, exporting and importing workflow files."""
 
 import copy
+import json
+import sys
 
 import pytest
 
-from depute.app import inspection, views
+from depute.app import inspection, transfer, views
 from depute.app.kinds import kinds
 from depute.core.errors import CheckFailed, Conflict, DeputeError
-from depute.core.verdicts import judge
+from depute.core.node import KINDS
+from depute.core.verdicts import judge, pasted
+from depute.core.yamlfile import read_yaml
 from depute.testing import ScriptedModel
 from tests.support.files import action, agent, end, flow, write_workflow, write_workspace
+from tests.support.pages import ROOT
 from tests.support.process import depute
 
 PARENT = """
@@ -94,6 +99,7 @@ async def test_an_export_runs_where_it_is_imported_and_overwrites_nothing(tmp_pa
     first = await depute(target, "import", "bundle.yaml")
     assert first.out.splitlines()[:2] == ["Imported parent.", "Imported child."]
     assert (target / "workflows/parent.yaml").read_text() == PARENT.lstrip()
+    assert (await depute(target, "run", "parent")).out == "From the child\n"
 
     write_workflow(target, "child", flow(done=end("Mine")))
     second = await depute(target, "import", "-", "--json", typed=exported)
@@ -150,6 +156,74 @@ async def test_the_preview_is_the_tool_that_the_model_gets(build):
     assert shown.tools == [
         {"name": sent.name, "description": sent.description, "parameters": sent.parameters}
     ]
+
+
+async def test_the_preview_of_an_mcp_node_is_what_its_server_lists(build, tmp_path):
+    command = [sys.executable, str(ROOT / "tests/support/mcp_server.py")]
+    shop = {"type": "mcp", "connection": "shop", "inputs": {"customer": {"static": "c1"}}}
+    workspace = await build(
+        model := ScriptedModel("Hello"),
+        config={"connections": {"shop": {"type": "mcp", "command": command}}},
+        main=flow(agent=agent("shop"), shop=shop),
+    )
+    shown = await inspection.inspect_fully(workspace.workflows, "main", "shop")
+    await workspace.run("main", "Hi")
+    assert shown.tools == [
+        {"name": sent.name, "description": sent.description, "parameters": sent.parameters}
+        for sent in model.requests[0].tools
+    ]
+    assert {"customer", "order"} <= {parameter.name for parameter in shown.declared}
+
+    write_workflow(tmp_path, "main", flow(a=agent("shop"), shop=shop | {"tools": ["find_ordr"]}))
+    shown = await inspection.inspect_fully(workspace.workflows, "main", "shop")
+    assert (shown.tools, "find_order" in shown.fault) == ([], True)
+
+
+async def test_an_empty_template_in_a_mapping_is_pointed_out(build):
+    main = flow(call=action("child", inputs={"order": {"variable": ""}}))
+    workspace = await build(main=main, child=flow(agent=agent()), publish=False)
+    (found,) = (p for p in await workspace.workflows.check("main") if p.field == "inputs")
+    assert (found.severity, "empty template" in found.message) == ("warning", True)
+
+
+@pytest.mark.parametrize("text", [PARENT, PARENT.rstrip(), PARENT + "layout: {start: [1, 1]}\n"])
+async def test_moving_cards_is_not_a_change(build, tmp_path, text):
+    workspace = await build(parent=text, child=CHILD)
+    file, base = tmp_path / "workflows/parent.yaml", read_yaml(text, "").data
+
+    async def status():
+        return next(w.status for w in await workspace.workflows.all() if w.id == "parent")
+
+    await workspace.editing.save("parent", base, base | {"layout": {"start": [40, 0]}}, None)
+    moved = file.read_text()
+    assert "[40, 0]" in moved
+    assert (await status(), await workspace.workflows.publish("parent")) == ("published", [])
+    for edited in (moved.replace("shown to", "read by"), moved.replace("Parent", "Other")):
+        file.write_text(edited)
+        assert await status() == "changed"
+    assert [version.number for version in await workspace.workflows.publish("parent")] == [2]
+
+
+def refusal(attempt, *arguments):
+    try:
+        attempt(*arguments)
+    except CheckFailed as refused:
+        return refused.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "port"),
+    [("start", "next"), ("call", "next"), ("call", "on_error")]
+    + [("agent", port) for port in ("next", "tools", "model", "personality", "operator")],
+)
+def test_a_paste_and_an_import_refuse_just_the_links_that_the_canvas_does(source, port):
+    for kind in KINDS:
+        data = flow(agent=agent("call"), call=action("x"), other={"type": kind})
+        reason = judge(data, source, (port,), ["other"]).nodes["other"]
+        data["nodes"][source][port] = ["call", "other"] if port == "tools" else "other"
+        text = json.dumps(data)
+        for found in (refusal(pasted, text), refusal(transfer.unpack, text, "w.yaml", set())):
+            assert (found and (found.node, found.message)) == (reason and (source, reason)), kind
 
 
 def test_a_chain_takes_only_tools_and_a_slot_only_one_node():

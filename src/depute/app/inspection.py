@@ -1,15 +1,23 @@
 """What the studio's panel shows about one node, from the code that checks and runs it."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar, cast
 
+from depute.app.library import Library
 from depute.app.shelf import Shelf
-from depute.core.errors import NotFound, nearest
+from depute.core.context import Environment, RunContext
+from depute.core.errors import NotFound, StepError, nearest
 from depute.core.mapping import Binding
 from depute.core.node import FlowNode, Node
 from depute.core.values import Json
 from depute.core.workflow import Catalog, Workflow
+from depute.nodes._toolset import ToolSet
 
+T = TypeVar("T")
+
+LISTING_SECONDS = 15
 NAMING_FIELDS: dict[str, Callable[[Catalog], Iterable[str]]] = {
     "connection": lambda catalog: catalog.config.connections,
     "use": lambda catalog: catalog.config.models,
@@ -36,6 +44,44 @@ class Inspection:
     in_chain: bool
     choices: dict[str, list[str]]
     """For fields that name something in the workspace, what they may name."""
+    listed: bool = False
+    """Its tools are asked of a service, so this answer is not one to poll for."""
+    fault: str | None = None
+    """Why that service's tools are not shown."""
+
+
+async def inspect_fully(library: Library, id: str, node_id: str) -> Inspection:
+    """With the tools of an `mcp` or `integration` node, as its service lists them now."""
+    found = await library.look(inspect, id, node_id)
+    if not found.listed:
+        return found
+    node = await library.look(lambda shelf: shelf.require_draft(id).nodes.get(node_id))
+    if not isinstance(node, ToolSet):  # the file changed meanwhile
+        return found
+    env = library.settings.current
+    try:
+        bindings = await _listed(node, env)
+    except StepError as error:
+        return replace(found, fault=env.scrubber.text(str(error)))
+    return replace(found, tools=_specs(bindings), declared=_declared(bindings))
+
+
+@dataclass(frozen=True)
+class _NoRun:
+    """As much of a run as it takes to list a service's tools."""
+
+    env: Environment
+
+    async def read(self, attempt: Callable[[], Awaitable[T]], timeout: float | None) -> T:
+        try:
+            return await asyncio.wait_for(attempt(), LISTING_SECONDS)
+        except TimeoutError:
+            raise StepError(f"No tools were listed within {LISTING_SECONDS} seconds.") from None
+
+
+async def _listed(node: ToolSet, env: Environment) -> dict[str, Binding]:
+    tools = await node.tools(cast(RunContext, _NoRun(env)))
+    return {tool.name: Binding(node.described(tool.signature), node.inputs) for tool in tools}
 
 
 def inspect(shelf: Shelf, id: str, node_id: str) -> Inspection:
@@ -45,17 +91,27 @@ def inspect(shelf: Shelf, id: str, node_id: str) -> Inspection:
         raise NotFound(f'"{id}" has no node "{node_id}".')
     bindings = node.bindings(catalog) if isinstance(node, FlowNode) else {}
     sound = not any(problem.node == node_id for problem in workflow.problems)
-    specs = [binding.spec(name) for name, binding in bindings.items() if sound]
-    declared = {p.name: p for binding in bindings.values() for p in _parameters(binding)}
-    wiring = workflow.wiring
+    choices, wiring = _choices(node, workflow, catalog), workflow.wiring
     return Inspection(
-        [{"name": s.name, "description": s.description, "parameters": s.parameters} for s in specs],
-        list(declared.values()),
+        _specs(bindings) if sound and not isinstance(node, ToolSet) else [],
+        _declared(bindings),
         _strays(list(bindings.values())),
         wiring.model_fills(node_id),
         node_id in wiring.chained,
-        _choices(node, workflow, catalog),
+        choices,
+        listed=sound and isinstance(node, ToolSet) and node.connection in choices["connection"],
     )
+
+
+def _specs(bindings: dict[str, Binding]) -> list[Json]:
+    specs = (binding.spec(name) for name, binding in bindings.items())
+    return [
+        {"name": s.name, "description": s.description, "parameters": s.parameters} for s in specs
+    ]
+
+
+def _declared(bindings: dict[str, Binding]) -> list[Parameter]:
+    return list({p.name: p for binding in bindings.values() for p in _parameters(binding)}.values())
 
 
 def _parameters(binding: Binding) -> list[Parameter]:

@@ -2,12 +2,15 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from depute.app.shelf import Shelf
 from depute.core.checks import check_workflow
-from depute.core.errors import CheckFailed, Problem, errors_in
+from depute.core.errors import CheckFailed, DeputeError, Problem, errors_in
 from depute.core.workflow import Workflow
+from depute.core.yamledit import rewrite
+from depute.core.yamlfile import read_yaml
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +30,28 @@ def describe(shelf: Shelf, id: str) -> WorkflowInfo:
     info = WorkflowInfo(id, workflow.name, header.description, header.internal, "draft", None)
     if version is None:
         return info
-    same = draft is not None and draft.hash == version.hash
+    same = draft is not None and (
+        draft.hash == version.hash or _only_moved(draft, shelf.stored(id, version.hash))
+    )
     return replace(info, status="published" if same else "changed", version=version.number)
+
+
+def _only_moved(draft: Workflow, live: Workflow) -> bool:
+    """By their text, since comments and the order of keys belong to a version too."""
+    return (
+        not draft.problems
+        and draft.header.nodes == live.header.nodes  # spares most changed drafts the rewrite
+        and _without_layout(draft.text) == _without_layout(live.text)
+    )
+
+
+@lru_cache(maxsize=256)
+def _without_layout(text: str) -> str:
+    data = read_yaml(text, "").data
+    try:
+        return rewrite(text, {key: data[key] for key in data if key != "layout"}).rstrip()
+    except DeputeError:  # the layout holds an anchor that is used elsewhere
+        return text
 
 
 def list_workflows(shelf: Shelf) -> list[WorkflowInfo]:

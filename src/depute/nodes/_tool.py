@@ -89,6 +89,10 @@ class ToolNode(FallibleNode):
                 "from A to Z, digits, _ and -, starting with a letter or _."
             )
             yield Finding(("name",), message)
+        for name, mapping in self.inputs.items():
+            if mapping.variable == "":
+                message = f'"{name}" has an empty template, so it is always sent as empty text.'
+                yield Finding(("inputs", name), message, "warning")
 
     def templates(self) -> Iterator[tuple[Path, str]]:
         if isinstance(self.approval, str):
