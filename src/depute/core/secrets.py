@@ -1,16 +1,16 @@
 """Keeps credentials out of what is stored, and hidden inputs out of what a model is told."""
 
-import html
-import json
 import re
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import pairwise, takewhile
 from typing import Any
-from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from depute.core.config import Config, Variable
-from depute.core.values import as_text, leaves, to_json
+from depute.core.spellings import Echo, encodings, spellings, unbroken
+from depute.core.values import as_text, leaves
 
 SCRUBBED = "[secret]"
 HIDDEN = "[hidden]"
@@ -33,14 +33,21 @@ class Scrubber:
 
     def __init__(self, config: Config) -> None:
         found = {*_credentials(config.model_dump()), *_from_environment(config.variables)}
-        found -= _PLACEHOLDERS
-        spellings = {form for text in found if len(text) >= SHORTEST for form in _spellings(text)}
-        self.secrets = sorted(spellings, key=len, reverse=True)
+        found = {text for text in found - _PLACEHOLDERS if len(text) >= SHORTEST}
+        found |= {form for text in found for form in encodings(text)}
+        self._echoes = [Echo(text) for text in sorted(found, key=len, reverse=True)]
+        self._shortest = min(map(len, found), default=0)
+        forms = {form for text in found for form in spellings(text)}
+        self.secrets = sorted(forms, key=len, reverse=True)
         self._openings = {secret[0] for secret in self.secrets}
 
     def text(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(secret, SCRUBBED)
+        if not self.secrets or len(text) < self._shortest:
+            return text
+        joined = unbroken(text)
+        for echo in self._echoes:
+            if echo.anchor in joined:
+                text = echo.pattern.sub(SCRUBBED, text)
         return text
 
     def stream(self, text: str) -> tuple[str, str]:
@@ -71,20 +78,6 @@ class Scrubber:
         return self.stream(self.text(text)[:characters])[0]
 
 
-def _spellings(secret: str) -> set[str]:
-    escaped = to_json(secret)[1:-1]
-    return {
-        secret,
-        quote(secret, safe=""),
-        quote_plus(secret),
-        html.escape(secret),
-        escaped,
-        escaped.replace("/", r"\/"),
-        json.dumps(secret)[1:-1],
-        repr(secret)[1:-1],
-    }
-
-
 def _from_environment(variables: Iterable[Variable]) -> Iterator[str]:
     """Whoever keeps a header's value out of the file means it to be secret, whatever its name."""
     for name, value, path in variables:
@@ -110,6 +103,10 @@ def _credentials(settings: Any, name: str = "", within: str = "") -> Iterator[st
         if SECRET_NAME.search(name) or _is_token(settings, name, within):
             yield settings
             yield settings.rpartition(" ")[2]  # the token of "Bearer token"
+        if name.lower().endswith("authorization") and settings.lower().startswith("basic "):
+            with suppress(ValueError):
+                user, _, password = b64decode(settings[6:]).decode().partition(":")
+                yield password or user
         if name.lower() == "cookie":
             yield from (cookie.partition("=")[2] for cookie in settings.split(";"))
 
@@ -150,7 +147,7 @@ class _Masker:
         self.shortest = shortest
         self.forms: dict[str, list[str]] = {}  # by opening
         self.lengths: dict[str, set[int]] = {}  # of the openings, by their first characters
-        for form in {f for text in texts for f in (*_spellings(text), text.upper(), text.lower())}:
+        for form in {f for text in texts for f in (*spellings(text), text.upper(), text.lower())}:
             self.forms.setdefault(form[:OPENING], []).append(form)
             self.lengths.setdefault(form[:shortest], set()).add(min(len(form), OPENING))
 

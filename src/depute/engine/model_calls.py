@@ -52,7 +52,7 @@ def _outcome(reply: ModelReply, scrubber: Scrubber) -> Step:
     if reply.calls:
         outcome["calls"] = scrubber.value(list(reply.calls))
     if reply.echo is not None:
-        outcome["echo"] = reply.echo
+        outcome["echo"] = scrubber.value(reply.echo)
     return outcome
 
 
