@@ -2,6 +2,7 @@
 
 import json
 
+from depute.core.chat import ModelReply
 from depute.store.runs import RunFilter
 from depute.testing import ScriptedModel, call
 from tests.engine.desk import (
@@ -18,7 +19,7 @@ from tests.engine.desk import (
     quiet,
     said,
 )
-from tests.support.files import action, agent, end, flow
+from tests.support.files import action, agent, end, flow, python
 from tests.support.waiting import until
 
 STARTS = flow(a=caller("job"), job=action("job", mode="async"))
@@ -130,3 +131,29 @@ async def test_erasing_a_conversation_ends_its_jobs_and_leaves_nothing(build):
     await quiet(workspace, (await workspace.run("main", "Hi", conversation="c")).id)
     await workspace.conversations.erase("main", "c")
     assert ((await workspace.runs.search()).items, await open_tasks(workspace)) == ([], [])
+
+
+async def test_a_failed_job_shows_its_callers_model_no_hidden_value(build):
+    tools = """
+    @depute.tool(read_only=True)
+    def find(name: str) -> str:
+        raise KeyError(name)
+    """
+
+    def script(request):
+        if request.system == "Job.":
+            if len(request.messages) == 1:
+                return call("find", name="cust-0042")
+            return ModelReply(request.messages[-1].content, finish="refusal")
+        return obey(request)
+
+    hidden = {"customer": {"variable": "{{ ctx.id }}"}}
+    main = flow(a=caller("job"), job=action("job", mode="async", inputs=hidden))
+    keep = {"type": "set", "vars": {"who": "{{ input.customer }}"}, "next": "a"}
+    job = flow(keep=keep, a=agent("find", instructions="Job."), find=python("find"))
+    workspace = await build(ScriptedModel(script), tools=tools, main=main, job=job)
+    run = await workspace.run("main", "Hi", conversation="c", ctx={"id": "cust-0042"})
+    await quiet(workspace, run.id)
+    news = outcome((await said(workspace))[-1])
+    assert "KeyError: '[hidden]'" in news["error"]
+    assert "cust-0042" not in str(news)

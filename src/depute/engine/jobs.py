@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from depute.core.context import ChildCall
 from depute.core.node import FlowNode
 from depute.core.records import follow_up_of, origin_of
+from depute.core.secrets import mask
 from depute.core.values import Json, digest, to_json
 from depute.engine.bundle import reference
 from depute.engine.journal import Journal
@@ -29,6 +30,7 @@ async def start_job(run: "Runner", key: str, child: ChildCall) -> str:
         start["history"], start["timeout"] = as_pairs(child.history), child.timeout
         if start["thread"]:
             start["speaker"] = tree.start.get("speaker") or _speaker(tree)
+            start["hidden"] = tree.journal.steps[run.id, key].get("hidden", [])
         first = run_started(
             id, fixed, child.message, child.input, run.record.conversation, (run.id, key)
         )
@@ -81,19 +83,26 @@ def queue_follow_up(job: "Tree") -> None:
         if run.reply:
             job.say(run.reply, late=True)
         return
-    outcome: Json = {"job": run.id, "status": run.status, "exit_reason": run.exit_reason}
-    outcome |= {"reply": run.reply, "variables": run.variables}
-    if run.status != "completed":
-        outcome["error"] = f"{run.error or ''} {job.journal.effects_below(run.id)}".strip()
     start = _inherited(job, speaker["reference"])
     start["speaker"] = speaker
     start["follow_up"] = (
         f'This is not from the user. The background job "{job.fixed.workflow.name}" has ended. '
-        f"Tell the user the outcome.\n\n{to_json(outcome)}"
+        f"Tell the user the outcome.\n\n{to_json(_outcome(job))}"
     )
     id, fixed = follow_up_of(run.id), job.bundle.members[speaker["reference"]]
     _enqueue(job, run_started(id, fixed, "", {}, run.conversation) | {"start": start})
     job.recorder.also(conversations.queue_turn, start["thread"], id)
+
+
+def _outcome(job: "Tree") -> Json:
+    """A job that did not finish chose nothing to return, so its variables stay with it."""
+    run = job.root
+    ending = {"job": run.id, "status": run.status, "exit_reason": run.exit_reason}
+    if run.status == "completed":
+        return ending | {"reply": run.reply, "variables": run.variables}
+    hidden = (run.input.get(name) for name in job.start.get("hidden", ()))
+    error = mask(run.error or "", hidden, shortest=2)
+    return ending | {"error": f"{error} {job.journal.effects_below(run.id)}".strip()}
 
 
 def keep_state(root: "Runner") -> None:

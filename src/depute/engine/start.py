@@ -32,6 +32,7 @@ class Start(TypedDict):
     history: NotRequired[list[tuple[str, str]]]  # given, where there is no conversation to read
     speaker: NotRequired[Speaker]  # of a job, or of the follow-up turn that reports on one
     timeout: NotRequired[float | None]
+    hidden: NotRequired[list[str]]  # the inputs of a job that the calling model may not see
     follow_up: NotRequired[str]
     # Both only where a server left the tree to a worker.
     tools: NotRequired[str]  # the hash of that server's tools.py
