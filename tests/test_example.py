@@ -73,7 +73,7 @@ async def test_a_lost_order_is_refunded(acme, model, mailbox, message):
     model.replies = [refunding("a7821")]
     run = await acme.run("support", message, ctx=ASHA)
     assert run.reply == "We have refunded ₹450 for order A7821."
-    assert await branches(acme, run) == ["in_window", "issued"]
+    assert await branches(acme, run) == ["in_window"]
     assert new_refunds(acme) == [("A7821", 450)]
     [receipt] = mailbox.messages
     assert (receipt["to"], "₹450" in receipt.get_content()) == ("asha@example.com", True)

@@ -14,8 +14,10 @@ cases:
       email_receipt: {sent: true}
     answers: {issue_credit: approve}
     expect:
-      calls: [{name: request_refund, input: {order_id: A7790}}]
-      branches: [in_window, issued]
+      calls:
+        - {name: request_refund, input: {order_id: A7790}}
+        - {name: issue_credit, input: {amount: 6200}}
+      branches: [in_window]
 
   - name: an old order is not
     message: Order A7455 arrived damaged. Please refund it.

@@ -51,27 +51,34 @@ nodes:
       - {name: not_asked, if: "{{ not steps.request.asked }}", next: ask_to_confirm}
       - {name: in_window, if: "{{ steps.find_order.rows[0].days_old <= 30 }}", next: issue_credit}
 
-  # The database takes one refund for each order, so of two requests at once only one inserts.
+  # The database takes one refund for each order, so of two requests at once the second fails.
   issue_credit:
     type: sql
     connection: shop
     write: true
-    query: |
-      insert into refunds (order_id, amount) values (:order_id, :amount)
-      on conflict (order_id) do nothing
+    query: insert into refunds (order_id, amount) values (:order_id, :amount)
     inputs:
       order_id: {variable: "{{ steps.find_order.rows[0].id }}"}
       amount: {variable: "{{ steps.find_order.rows[0].amount }}"}
     approval: "{{ payload.amount > 2000 }}"  # opens a task in the Inbox
     team: finance
-    next: credited
-    on_error: say_declined
+    next: say_refunded
+    on_error: find_refund
 
-  credited:
+  # Either a person said no, or another request got there first.
+  find_refund:
+    type: sql
+    connection: shop
+    query: select id from refunds where order_id = :order_id
+    inputs:
+      order_id: {variable: "{{ steps.find_order.rows[0].id }}"}
+    next: why_not
+
+  why_not:
     type: condition
     branches:
-      - {name: issued, if: "{{ steps.issue_credit.count == 1 }}", next: say_refunded}
-    else: say_already
+      - {name: refunded_meanwhile, if: "{{ steps.find_refund.count > 0 }}", next: say_already}
+    else: say_declined
 
   # Each way through leaves one note for the agent.
   say_refunded:
