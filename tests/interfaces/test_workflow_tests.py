@@ -97,7 +97,7 @@ async def test_every_expectation_passes_and_fails(tmp_path):
         ({"calls": [{"name": "pay", "input": {"order": "B"}}]}, 'It got {"order":"A1"}'),
         ({"not_called": ["pay"]}, '"pay" was called'),
         ({"branches": ["else"]}, "Taken: fine."),
-        ({"waiting_for": ["pay"]}, "not waiting"),
+        ({"waiting_for": ["pay"]}, "has no open task. Waiting: none."),
         ({"reply": "Receipt"}, 'It was "Receipt R1"'),
         ({"reply_contains": [450]}, 'lacks "450"'),
         ({"reply_lacks": ["RECEIPT"]}, 'has "RECEIPT"'),

@@ -103,9 +103,18 @@ def tasks(
     page = with_workspace(workspace, lambda opened: opened.tasks.search(limit=limit))
     if as_json:
         return print_json(page)
-    rows = [(t.id, when(t.created_at), t.kind, t.team, t.title) for t in page.items]
-    print_table(("Task", "Opened", "Kind", "Team", "Title"), rows, "No open tasks.")
+    rows = [(t.id, when(t.created_at), t.kind, t.team, t.workflow, _gist(t)) for t in page.items]
+    print_table(("Task", "Opened", "Kind", "Team", "Workflow", "About"), rows, "No open tasks.")
     return tell("There are more. Raise --limit to see them.") if page.next else None
+
+
+def _gist(task: "Task") -> str:
+    """With the payload, since one tool's tasks all have one title."""
+    from depute.core.values import as_text
+
+    payload = task.data.get("payload", {})
+    fields = ", ".join(f"{name} {as_text(value)}" for name, value in payload.items())
+    return f"{task.data['tool']}: {fields}" if fields else task.title
 
 
 def _show_task(task: "Task", as_json: bool) -> None:

@@ -85,9 +85,8 @@ class Wiring:
             port, target = link.port, self.nodes.get(link.target)
             if link.target not in self.workflow.header.nodes:
                 fits = [id for id, node in self.nodes.items() if node.role in port.accepts]
-                yield self._at(
-                    link, f'No node is named "{link.target}". {suggest(link.target, fits)}'
-                )
+                fix = suggest(link.target, fits) if fits else _add_one(port)
+                yield self._at(link, f'No node is named "{link.target}". {fix}')
             elif target and target.role not in port.accepts:
                 yield self._at(link, _misfit(port, link.target, target.label), wiring=True)
             elif not port.many and (link.source, link.path) in filled:
@@ -110,6 +109,11 @@ class Wiring:
                 yield self._at(last, message, wiring=True)
             elif last.target in (link.source for link in links):
                 yield self._at(last, f'The chain loops back to "{last.target}". Remove this link.')
+
+
+def _add_one(port: Port) -> str:
+    kind = "a node" if port.is_flow else f"a {port.accepts[0]} node"
+    return f'"{port.field}" takes the id of {kind} in this file. Add one, or remove it here.'
 
 
 def _misfit(port: Port, target: str, label: str) -> str:

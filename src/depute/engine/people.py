@@ -4,7 +4,9 @@ import time
 from typing import TYPE_CHECKING
 
 from depute.core.context import TaskRequest, succeeded
+from depute.core.errors import StepError
 from depute.core.records import Answer, Step, Task
+from depute.core.templates import render_text
 from depute.core.values import digest
 from depute.store import tasks
 
@@ -29,21 +31,37 @@ async def wait(run: "Runner", key: str, node: str, request: TaskRequest) -> Answ
 
 
 def _open_task(run: "Runner", id: str, request: TaskRequest) -> None:
-    now = time.time()
-    task = Task(
-        id, request.kind, run.id, run.workflow.id, request.team, request.title, request.data, now
-    )
+    now, team = time.time(), _team(run, request)
+    task = Task(id, request.kind, run.id, run.workflow.id, team, request.title, request.data, now)
     task.due_at = now + request.timeout if request.timeout else None
     run.tree.recorder.also(tasks.add, task, run.tree.start["thread"])
     if task.kind != "ask":
         run.tree.announce("task.opened", task)
 
 
+def _team(run: "Runner", request: TaskRequest) -> str | None:
+    try:
+        return render_text(request.team or "", run.names()).strip() or None
+    except StepError:
+        if request.kind == "uncertain":  # an error here would pass for the effect's own
+            return None
+        raise
+
+
+def _holding(run: "Runner") -> str:
+    """The workflow's own message, or else that of the child that it waits for."""
+    header = run.workflow.header
+    children = (run.run_of(step.get("child_run", "")) for step in run.record.steps)
+    waiting = (child.reply for child in children if child and child.status == "waiting")
+    is_own = "holding" in header.model_fields_set
+    return header.holding if is_own else next(filter(None, waiting), header.holding)
+
+
 def record_waiting(run: "Runner") -> None:
     """The reply is the oldest open question to the user, or else the holding message."""
     open_steps = [s for s in run.tree.journal.steps_below(run.id) if "task" in s and "ok" not in s]
     questions = sorted((s for s in open_steps if s["name"] == "ask"), key=lambda s: s["started_at"])
-    reply = questions[0]["input"]["question"] if questions else run.workflow.header.holding
+    reply = questions[0]["input"]["question"] if questions else _holding(run)
     run.tree.recorder.add(
         {
             "type": "run.waiting",

@@ -92,7 +92,7 @@ class Runner:
                 if not isinstance(node, FallibleNode) or node.on_error is None:
                     raise StepError(f'At "{node.id}": {error}', error.reason) from None
                 kept = self.steps.get(node.id, {}) if node.role == "tool" else {}
-                self.steps[node.id] = {"error": str(error)} | kept
+                self.steps[node.id] = {"error": str(error), "reason": error.reason} | kept
                 current = node.on_error
 
     def _finish(self, ending: Stop) -> None:

@@ -145,10 +145,10 @@ class Offer:
         task = TaskRequest("approval", f"Approve {name}", data, team, timeout)
         answer = await call.run.wait(f"{call.key}/approval", self.node_id, task)
         if answer["decision"] == "timeout":
-            raise StepError("Nobody approved it in time, so it was not done.")
+            raise StepError("Nobody approved it in time, so it was not done.", "timeout")
         if answer["decision"] != "approve":
             reason = f' Their reason: "{answer["reply"]}"' if answer["reply"] else ""
-            raise StepError(f"A person rejected it, so it was not done.{reason}")
+            raise StepError(f"A person rejected it, so it was not done.{reason}", "rejected")
 
     async def _perform(self, call: Call, *, effect: bool) -> Any:
         if not self.tool.outside and not effect:
@@ -191,7 +191,7 @@ def _kept(given: Any, scrubber: Scrubber) -> Any:
 def result_of(step: Step) -> Any:
     """A tool step as `steps.<node>` shows it."""
     if not step["ok"]:
-        return step.get("result", {}) | {"error": step["error"]}
+        return step.get("result", {}) | {"error": step["error"], "reason": step["reason"]}
     return step.get("result", step["output"])
 
 

@@ -16,7 +16,7 @@ class Handoff(FlowNode):
     """Hands the matter to a team of people, and waits until one of them is done."""
 
     type: Literal["handoff"] = "handoff"
-    team: str | None = None
+    team: Template | None = None
     note: Template = ""
     """What the person needs to know."""
     outputs: dict[str, Declared] = Field(default_factory=dict)
@@ -34,6 +34,7 @@ class Handoff(FlowNode):
         return True
 
     def templates(self) -> Iterator[tuple[Path, str]]:
+        yield ("team",), self.team or ""
         yield ("note",), self.note
 
     async def visit(self, run: RunContext, key: str) -> str | None:
@@ -48,7 +49,7 @@ class Handoff(FlowNode):
 
         step = await run.step(key, {"node": self.id, "kind": "handoff"}, hand_over)
         if step.get("reason") == "timeout" and self.on_timeout:
-            run.steps[self.id] = {"error": step["error"]}
+            run.steps[self.id] = {"error": step["error"], "reason": step["reason"]}
             return self.on_timeout
         run.steps[self.id] = output = succeeded(step)["output"]
         run.vars.update(output["values"])

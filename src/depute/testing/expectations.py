@@ -50,7 +50,7 @@ def misses(expect: Expect, found: Happened) -> Iterator[tuple[str, str]]:
         yield "exit_reason", f'The exit reason is "{root.exit_reason}", not "{expect.exit_reason}".'
     for name in expect.waiting_for:
         if name not in waiting:
-            yield "waiting_for", f'"{name}" is not waiting for a person.'
+            yield "waiting_for", f'"{name}" has no open task. Waiting: {_names(waiting)}.'
     for wanted in _unmatched(expect.calls, found.calls):
         yield "calls", _missing_call(wanted, found.calls)
     for name in expect.not_called:
