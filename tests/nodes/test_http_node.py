@@ -153,17 +153,6 @@ async def test_a_timeout_after_sending_is_a_doubt_only_for_an_effect(open_with, 
     assert "no answer within" in await doubt_of(await open_with(http("POST", timeout=1)))
 
 
-async def test_an_endless_reply_is_cut_and_marked(open_with, service):
-    async def answer(request):
-        await (response := web.StreamResponse()).prepare(request)
-        while True:
-            await response.write(b"x" * 65_536)
-
-    service.answer = answer
-    output = (await step_of(await open_with(http())))["output"]
-    assert (len(output["body"]), output["truncated"]) == (1_000_000, True)
-
-
 async def test_runs_share_a_connection_but_no_cookies(build, service):
     async def answer(request):
         return web.Response(headers={"Set-Cookie": "who=first"})

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from aiohttp import web
 from hypothesis import given as for_all
 from hypothesis import strategies as st
 from mcp import types
@@ -14,8 +15,9 @@ from mcp.server import Server
 from depute.core.checks import TOOL_NAME
 from depute.nodes._toolset import legal
 from depute.testing import call
+from tests.support import flood
 from tests.support.files import flow
-from tests.support.services import serving_app
+from tests.support.services import serving, serving_app
 from tests.support.tools import converse, doubt_of, given, static, step_of
 from tests.support.waiting import until
 
@@ -172,6 +174,17 @@ async def test_a_server_of_the_older_protocol_is_started_once(build, tmp_path):
     _, results = await converse(build, call("pay"), call("pay"), config=old, shop=mcp())
     asked = (tmp_path / "asked").read_text().split()
     assert (results, asked.count("initialize"), asked.count("ping")) == (["paid", "paid"], 1, 2)
+
+
+@pytest.mark.parametrize(("status", "outcome"), [(401, step_of), (504, doubt_of)])
+async def test_a_status_is_named_and_a_gateway_that_gave_up_leaves_a_doubt(build, status, outcome):
+    async def handle(request):
+        is_call = (await request.json())["method"] == "tools/call"
+        return web.Response(status=status) if is_call else await flood.handler()(request)
+
+    async with serving(handle) as url:
+        workspace = await build(config=config(url=url), main=flow(tool=mcp("pay")))
+        assert f"answered {status}" in str(await outcome(workspace))
 
 
 @asynccontextmanager

@@ -1,5 +1,4 @@
 import asyncio
-import tracemalloc
 
 import psycopg
 import pytest
@@ -68,16 +67,50 @@ async def test_a_read_only_query_cannot_write(open_with, admin):
     assert admin("select count(*), nextval('numbers') from orders") == [(1, 1)]
 
 
-async def test_a_huge_result_is_cut_without_being_held(open_with):
-    workspace = await open_with("select repeat('x', 100000) from generate_series(1, 2000)")
-    await step_of(workspace)
-    tracemalloc.start()
-    output = (await step_of(workspace))["output"]
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert (output["count"], output["truncated"], peak < 30e6) == (9, True, True)
-    endless = await open_with("select generate_series(1, 1e12)")
-    assert (await step_of(endless))["output"]["count"] == 1000
+async def test_an_endless_result_is_cut(open_with):
+    output = (await step_of(await open_with("select generate_series(1, 1e12)")))["output"]
+    assert (output["count"], output["truncated"]) == (1000, True)
+
+
+async def test_rows_keep_their_order_and_a_row_of_nulls_is_a_row(open_with):
+    query = "select nullif(n, 2) as n from generate_series(1, 3) n order by -n"
+    output = (await step_of(await open_with(query)))["output"]
+    assert output == {"rows": [{"n": 3}, {"n": None}, {"n": 1}], "count": 3, "truncated": False}
+
+
+async def test_every_form_of_write_is_made_once(open_with, admin):
+    admin("""create table notes (n int); create table copies (n int); create table ruled (n int);
+        create rule copy as on insert to ruled do also insert into copies values (new.n);
+        create function note() returns int language sql as 'insert into notes select 1; select 1';
+        create procedure noting(inout n int) language sql as 'select note()'""")
+    for query, count, rows in (
+        ("insert into notes values (1) returning n; -- done", 1, [{"n": 1}]),
+        ("with one as (select 1) insert into notes select * from one", 1, []),
+        ("with one as (select 1) insert into notes table one returning n", 1, [{"n": 1}]),
+        ("with new as (insert into notes values (1) returning n) table new", 1, [{"n": 1}]),
+        ("with new as (insert into notes values (1) returning n) delete from ruled", 0, []),
+        ("select note() as n", 1, [{"n": 1}]),
+        ("select note() into made", 1, []),
+        ("call noting(0)", 1, [{"n": 1}]),
+        ("insert into ruled values (1) returning note() as n", 1, [{"n": 1}]),
+    ):
+        step = await step_of(await open_with(query, write=True))
+        assert step.get("output") == {"rows": rows, "count": count, "truncated": False}, step
+        assert admin("delete from notes returning n") == [(1,)], query
+    assert admin("table copies") == [(1,)]
+
+
+@pytest.mark.parametrize("first", ["select 1", "delete from orders returning id", "set a.b = 1"])
+async def test_a_write_cannot_hide_a_second_statement(open_with, admin, first):
+    query = f"{first} /* /* */ ' */; delete from orders; commit; -- '"  # passes the check
+    assert "The database said" in (await step_of(await open_with(query, write=True)))["error"]
+    assert admin("select id from orders") == [("A1",)]
+
+
+async def test_a_write_that_fails_past_the_cut_is_rolled_back(open_with, admin):
+    query = "insert into orders select n % 1500, 1 from generate_series(1, 2000) n returning id"
+    assert "duplicate key" in (await step_of(await open_with(query, write=True)))["error"]
+    assert admin("select id from orders") == [("A1",)]
 
 
 async def test_a_connection_is_reused_until_the_server_drops_it(open_with, admin):

@@ -13,13 +13,13 @@ from tests.support.waiting import until
 
 
 @asynccontextmanager
-async def serving(handler):
+async def serving(handler, tls=None):
     """Yields the URL of an HTTP server that gives every request to `handler`."""
     runner = web.ServerRunner(web.Server(handler, handler_cancellation=True), shutdown_timeout=0.1)
     await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
     try:
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{runner.addresses[0][1]}"
     finally:
         await runner.cleanup()
 
@@ -88,15 +88,17 @@ class Mailbox:
 
 
 @asynccontextmanager
-async def mail_server(**options):
+async def mail_server(tls=None, **options):
+    """`tls` is for TLS from the start. The option `tls_context` is for STARTTLS."""
     mailbox = Mailbox()
 
     def line():
         mailbox.lines.append(SMTP(mailbox, hostname="localhost", **options))
         return mailbox.lines[-1]
 
-    async with await asyncio.get_running_loop().create_server(line, "127.0.0.1", 0) as server:
-        mailbox.url = f"smtp://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    loop, scheme = asyncio.get_running_loop(), "smtps" if tls else "smtp"
+    async with await loop.create_server(line, "127.0.0.1", 0, ssl=tls) as server:
+        mailbox.url = f"{scheme}://127.0.0.1:{server.sockets[0].getsockname()[1]}"
         yield mailbox
         mailbox.drop_connections()
 

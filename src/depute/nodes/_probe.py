@@ -5,10 +5,11 @@ import asyncio
 from depute.core.config import HttpConnection, McpConnection, SmtpConnection, SqlConnection
 from depute.core.context import Environment
 from depute.core.errors import StepError, suggest
-from depute.nodes._database import Statement, database_of
+from depute.nodes._database import database_of
 from depute.nodes._openapi import api_of
 from depute.nodes._request import Request
 from depute.nodes._sending import Sending
+from depute.nodes._statement import Statement
 from depute.nodes.mcp import server_of
 
 SECONDS = 15

@@ -1,5 +1,6 @@
 """Tells a call that surely did not happen from one that may have."""
 
+import ssl
 import time
 from asyncio import CancelledError
 from types import TracebackType
@@ -31,12 +32,25 @@ class Sending:
             message = f'"{self.connection}" did not answer within {self.seconds:g} seconds.'
             raise StepError(f"{message} Nothing was done.", "timeout") from None
 
-    def lost(self, reason: object) -> StepError:
+    def lost(self, error: BaseException | None, reason: str = "") -> StepError:
         """The error for a connection that could not be made, or broke."""
-        reason = str(reason).strip().rstrip(".") or type(reason).__name__
+        reason = reason or reason_of(error)
         if self.begun:
             return OutcomeUnknown(f'"{self.connection}" was lost during the call: {reason}.')
-        return StepError(
-            f'Could not reach "{self.connection}": {reason}. '
-            "Check that it is running, and its entry in depute.yaml."
-        )
+        advice = "Check that it is running, and its entry in depute.yaml."
+        if distrust := _distrust(error):
+            reason = f"its certificate is not trusted ({distrust})"
+            advice = "Check the host's name. To trust your own authority, set SSL_CERT_FILE."
+        return StepError(f'Could not reach "{self.connection}": {reason}. {advice}')
+
+
+def reason_of(error: BaseException | None) -> str:
+    return str(error).partition("\n")[0].strip().rstrip(".") or type(error).__name__
+
+
+def _distrust(error: BaseException | None) -> str | None:
+    while error:
+        if isinstance(error, ssl.SSLCertVerificationError) and hasattr(error, "verify_message"):
+            return error.verify_message.rstrip(".")
+        error = error.__cause__ or error.__context__
+    return None

@@ -59,13 +59,14 @@ class Mcp(ToolSet):
         says_nothing = "properties" not in schema and not parameters["properties"]
         if schema.get("additionalProperties", says_nothing) is not False:
             parameters["additionalProperties"] = True
-        reads = as_map(listed.get("annotations")).get("readOnlyHint") is True
+        effect = as_map(listed.get("annotations")).get("readOnlyHint") is not True
         signature = Signature(listed.get("description") or "", parameters)
-        return Tool(name, signature, partial(self._call, name), effect=not reads)
+        return Tool(name, signature, partial(self._call, name, effect), effect=effect)
 
-    async def _call(self, name: str, call: Call) -> Any:
+    async def _call(self, name: str, effect: bool, call: Call) -> Any:
         with Sending(self.connection, self.seconds) as sending:
-            return await (await self._server(call.run)).call(name, call.payload, sending)
+            server = await self._server(call.run)
+            return await server.call(name, call.payload, sending, effect=effect)
 
     async def _server(self, run: RunContext) -> "Server":
         connection = connection_of(run, self.connection, McpConnection)

@@ -8,8 +8,9 @@ from depute.core.mapping import Signature
 from depute.core.node import Finding, Required
 from depute.core.workflow import Catalog, Workflow
 from depute.nodes._call import Call
-from depute.nodes._database import Statement, database_of
+from depute.nodes._database import database_of
 from depute.nodes._sending import Sending
+from depute.nodes._statement import Statement
 from depute.nodes._tool import ToolNode, check_connection, connection_of
 
 _TEMPLATE = re.compile(r"\{\{-?\s*[A-Za-z_]\w*\s*([.|\[]|\}\})")  # not the array '{{1},{2}}'

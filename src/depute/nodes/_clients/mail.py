@@ -19,6 +19,10 @@ from depute.nodes._sending import Sending
 
 MAX_IDLE = 4
 _POLICY = SMTP.clone(cte_type="7bit", refold_source="none")
+_NO_TLS = (
+    "The mail server offers no STARTTLS, so the password was not sent. "
+    'Use a port that offers it, or smtps://, in the connection\'s "url".'
+)
 
 
 class Mailer:
@@ -58,6 +62,8 @@ class Mailer:
             if isinstance(error, aiosmtplib.SMTPResponseException) and error.code >= 400:
                 raise StepError(f"The mail server refused: {error.code} {error.message}") from None
             if isinstance(error, aiosmtplib.SMTPException | OSError):
+                if "STARTTLS extension not supported" in str(error):
+                    raise StepError(_NO_TLS) from None
                 raise sending.lost(error) from None
             raise
         if len(self.idle) < MAX_IDLE:

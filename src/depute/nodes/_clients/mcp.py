@@ -1,108 +1,60 @@
 """One MCP connection, started on first use and again whenever it has died."""
 
 import asyncio
-import logging
-import os
-import sys
-import threading
-from collections import deque
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
-from typing import Any, Self, TextIO
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Self
 
 import httpx2
-import msgspec
-from mcp import Client, MCPError, StdioServerParameters, types
-from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp import Client, MCPError, types
+from pydantic import BaseModel
+from pydantic_core import from_json
 
 from depute.core.config import McpConnection
 from depute.core.context import Environment
-from depute.core.errors import StepError
-from depute.core.threads import in_thread
-from depute.core.values import Json, decode, nested_deeper
-from depute.nodes._sending import Sending
+from depute.core.errors import OutcomeUnknown, StepError
+from depute.core.values import Json, as_text, encode
+from depute.nodes._clients.mcp_relay import MAX_BYTES, TOO_LONG
+from depute.nodes._clients.mcp_transport import ErrorOutput, over_http, over_stdio
+from depute.nodes._clients.replies import as_data, excerpt
+from depute.nodes._foreign import as_list, as_map
+from depute.nodes._sending import Sending, reason_of
 
-MAX_EVENT_BYTES = 16_000_000
-MAX_ERROR_CHARACTERS = 2_000
-MAX_NESTING = 100
 MAX_PAGES = 100
 
 _NO_ANSWER = (types.CONNECTION_CLOSED, types.REQUEST_TIMEOUT, types.PARSE_ERROR)
-
-log = logging.getLogger("depute.mcp")
+_NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout)
 
 
 class _Session:
     """The SDK's client must be opened and closed by one task, so each has a task of its own."""
 
     def __init__(self, env: Environment, connection: McpConnection) -> None:
-        self.env = env
-        self.connection = connection
         self.client: Client | None = None
+        self.error: BaseException | None = None
         self.failure = "it has stopped"
         self.settled = asyncio.Event()
         self.users = 0
         self.retired = False
-        self._last_words: deque[str] = deque(maxlen=3)
-        self._listener: threading.Thread | None = None
         self._ending = asyncio.Event()
-        self.task = asyncio.create_task(self._live())
+        self.task = asyncio.create_task(self._live(env, connection))
 
-    async def _live(self) -> None:
+    async def _live(self, env: Environment, connection: McpConnection) -> None:
+        errors = ErrorOutput(env.scrubber)
+        transport = (
+            over_http(connection) if connection.url else over_stdio(connection, env.folder, errors)
+        )
         try:
-            async with AsyncExitStack() as stack:
-                transport = await self._transport(stack)
-                # A result that breaks its schema still means that the call was made.
-                client = Client(transport, cache=None, validate_tool_results=False)
-                self.client = await stack.enter_async_context(client)
+            # A result that breaks its schema still means that the call was made.
+            async with Client(transport, cache=None, validate_tool_results=False) as self.client:
                 self.settled.set()
                 await self._ending.wait()
         except Exception as error:
-            if listener := self._listener:
-                await in_thread(lambda: listener.join(1))
-            self.failure = " ".join([f"{_reason(error)}.", *self._last_words])
+            self.error = _cause(error)
+            self.failure = " ".join([f"{reason_of(self.error)}.", *errors.last_words]).rstrip(".")
         finally:
             self.client, self.retired = None, True
             self.settled.set()
-
-    async def _transport(self, stack: AsyncExitStack) -> Any:
-        connection = self.connection
-        if connection.command:
-            program, *arguments = connection.command
-            server = StdioServerParameters(
-                command=sys.executable if program == "python" else program,
-                args=arguments,
-                env=connection.env,
-                cwd=self.env.folder,
-            )
-            return stdio_client(server, stack.enter_context(self._error_output()))
-        http = httpx2.AsyncClient(
-            headers=connection.headers, timeout=httpx2.Timeout(None, connect=10)
-        )
-        return streamable_http_client(
-            str(connection.url),
-            http_client=await stack.enter_async_context(http),
-            max_sse_event_size=MAX_EVENT_BYTES,
-            keep_open_on_network_error=True,
-        )
-
-    @contextmanager
-    def _error_output(self) -> Iterator[TextIO]:
-        """The program may print its secrets, so what it prints is scrubbed before it is logged."""
-        reading, writing = os.pipe()
-
-        def listen() -> None:
-            with os.fdopen(reading, errors="replace") as lines:
-                while line := lines.readline(100_000):
-                    if line := self.env.scrubber.start(line, 500).strip():
-                        self._last_words.append(line)
-                        log.info("%s", line)
-
-        self._listener = threading.Thread(target=listen, daemon=True)
-        self._listener.start()
-        with os.fdopen(writing, "w") as output:
-            yield output
 
     async def answers(self) -> bool:
         if self.client is None:
@@ -157,7 +109,7 @@ class Server:
                     yield session.client
                     return
                 if is_new or last_try:
-                    raise sending.lost(session.failure)
+                    raise sending.lost(session.error, session.failure)
             finally:
                 session.users -= 1
                 session.retired |= not sound
@@ -166,55 +118,71 @@ class Server:
 
     async def tools(self, sending: Sending) -> list[Json]:
         found: list[Json] = []
-        cursor = None
+        cursor, size = None, 0
         async with self._client(sending) as client:
             for _ in range(MAX_PAGES):
                 try:
                     page = await client.list_tools(cursor=cursor)
                 except Exception as error:
-                    raise sending.lost(_reason(error)) from None
-                found += (tool.model_dump(mode="json", by_alias=True) for tool in page.tools)
+                    if isinstance(error, MCPError) and error.code == TOO_LONG:
+                        break
+                    raise sending.lost(_cause(error)) from None
+                found += (tools := [_wire(tool) for tool in page.tools])
+                if (size := size + len(encode(tools))) > MAX_BYTES:
+                    break
                 if not (cursor := page.next_cursor):
                     return list(self.env.scrubber.value(found))
-        raise StepError(f"The server's list of tools runs to over {MAX_PAGES} pages.")
+        raise StepError(
+            f'"{sending.connection}" lists tools past the limit of {MAX_BYTES:,} bytes or '
+            f"{MAX_PAGES} pages. Set the server up to offer fewer."
+        )
 
-    async def call(self, name: str, arguments: Json, sending: Sending) -> Any:
+    async def call(self, name: str, arguments: Json, sending: Sending, *, effect: bool) -> Any:
         async with self._client(sending) as client:
             sending.begun = True
             try:
                 result = await client.call_tool(name, arguments)
             except MCPError as error:
+                if error.code == TOO_LONG:
+                    return self._cut(error, effect=effect)
                 if error.code not in _NO_ANSWER:
                     raise self._refusal(error.message) from None
-                if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
-                    sending.begun = False
-                raise sending.lost(_reason(error)) from None
+                sending.begun = not isinstance(error.__cause__, _NOT_SENT)
+                raise sending.lost(_cause(error)) from None
             except Exception as error:  # a reply that cannot be read
-                raise sending.lost(type(error).__name__) from None
+                raise sending.lost(error, type(error).__name__) from None
         if result.is_error:
-            raise self._refusal(_text(result))
+            raise self._refusal(_text(map(_wire, result.content)))
         return _value(result)
 
+    def _cut(self, error: MCPError, *, effect: bool) -> Json:
+        if effect:  # whether the tool failed may be said anywhere in the reply
+            raise OutcomeUnknown(f"The server got the call, but {error.message}.") from None
+        text = as_text(error.data)
+        with suppress(ValueError):
+            reply = as_map(from_json(text, allow_partial="trailing-strings"))
+            text = _text(as_list(as_map(reply.get("result")).get("content"))) or text
+        return {"truncated": True, "text": self.env.scrubber.start(text, MAX_BYTES)}
+
     def _refusal(self, said: str) -> StepError:
-        return StepError(f"The server said: {self.env.scrubber.start(said, MAX_ERROR_CHARACTERS)}")
+        return StepError(f"The server said: {excerpt(said, self.env.scrubber)}")
 
 
-def _reason(error: BaseException) -> str:
+def _cause(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    if isinstance(error, MCPError) and error.__cause__:
-        error = error.__cause__
-    return str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+    return error.__cause__ or error if isinstance(error, MCPError) else error
 
 
-def _text(result: types.CallToolResult) -> str:
+def _wire(model: BaseModel) -> Json:
+    return model.model_dump(mode="json", by_alias=True)
+
+
+def _text(content: Iterable[Any]) -> str:
     parts = []
-    for block in result.content:
-        holder = getattr(block, "resource", block)
-        text = getattr(holder, "text", None)
-        parts.append(
-            str(getattr(holder, "uri", f"[{block.type} left out]") if text is None else text)
-        )
+    for block in map(as_map, content):
+        holder = as_map(block.get("resource", block))
+        parts.append(str(holder.get("text", holder.get("uri", f"[{block.get('type')} left out]"))))
     return "\n".join(parts)
 
 
@@ -224,8 +192,5 @@ def _value(result: types.CallToolResult) -> Any:
         return value["result"]
     if value is not None:
         return value
-    text = _text(result)
-    with suppress(msgspec.DecodeError, RecursionError):
-        if isinstance(value := decode(text), dict) and not nested_deeper(value, MAX_NESTING):
-            return value
-    return text
+    text = _text(map(_wire, result.content))
+    return data if isinstance(data := as_data(text), dict) else text

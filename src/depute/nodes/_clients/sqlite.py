@@ -1,13 +1,19 @@
+"""One connection to a user's SQLite database."""
+
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from depute.core.errors import StepError
 from depute.core.values import Json
-from depute.nodes._database import Statement, changed, collect
+from depute.nodes._rows import MAX_ROW_BYTES, changed, collect
 from depute.nodes._sending import Sending
+from depute.nodes._statement import Statement
+
+_NO_LIMIT = 2**31 - 1
 
 
 class Sqlite:
@@ -34,13 +40,31 @@ class Sqlite:
         return True
 
     def execute(self, statement: Statement, values: Json, sending: Sending) -> Json:
+        # The limit is also on what SQLite handles on the way, so a plain write goes without it.
+        limit = MAX_ROW_BYTES if statement.gives_rows or not self.write else _NO_LIMIT
+        self.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limit)
         before = self.connection.total_changes
-        with _worded(), closing(self.connection.execute(statement.text, values)) as cursor:
-            if cursor.description:
-                return collect(cursor, cursor)
+        with _worded(), closing(self.connection.cursor()) as cursor:
+            result = collect(cursor, self._rows(cursor, statement, values))
+            if cursor.description or result["truncated"]:
+                return result
             # `rowcount` misses a statement that begins with WITH. The total includes triggers.
             total = self.connection.total_changes - before
             return changed(total if cursor.rowcount < 0 else cursor.rowcount)
+
+    def _rows(
+        self, cursor: sqlite3.Cursor, statement: Statement, values: Json
+    ) -> Iterator[Sequence[Any] | None]:
+        try:
+            # Not the cursor itself, which `yield from` would close when the result is cut.
+            yield from iter(cursor.execute(statement.text, values).fetchone, None)
+        except sqlite3.DataError:  # how Python reports SQLITE_TOOBIG, and nothing else
+            if self.write:
+                raise StepError(
+                    f"A write that returns rows cannot handle a row of over {MAX_ROW_BYTES:,} "
+                    "bytes, so nothing was changed. Leave out its RETURNING."
+                ) from None
+            yield None
 
     def commit(self, sending: Sending) -> None:
         with _worded():

@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 import aiohttp
-import msgspec
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -17,14 +16,12 @@ from depute.core.config import HttpConnection
 from depute.core.context import Environment
 from depute.core.errors import OutcomeUnknown, StepError
 from depute.core.secrets import Scrubber
-from depute.core.values import Json, decode, nested_deeper, to_json
+from depute.core.values import Json, as_text
+from depute.nodes._clients.replies import GATEWAY_GAVE_UP, as_data, excerpt
 from depute.nodes._request import READS, Request, climbs
 from depute.nodes._sending import Sending
 
 MAX_BYTES = 1_000_000
-MAX_NESTING = 100
-GATEWAY_GAVE_UP = (502, 504)  # the service behind it may have acted all the same
-MAX_ERROR_CHARACTERS = 2_000
 MAX_REDIRECTS = 5
 # Below the 5 seconds after which many servers hang up, which could cross with a request.
 IDLE_SECONDS = 4
@@ -62,7 +59,8 @@ class Service:
 
     async def call(self, request: Request, sending: Sending) -> Json:
         reply = await self.fetch(request, sending)
-        body = self._body(reply)
+        text = reply.text()
+        body = self.scrubber.start(text, MAX_BYTES) if reply.truncated else as_data(text)
         # 303 says that the request was carried out, and where to read about it.
         done = reply.status == 303 and request.method not in READS
         if reply.location and not done:
@@ -71,22 +69,11 @@ class Service:
                 'Check the path, and "base_url" in depute.yaml.'
             )
         if reply.status >= 400:
-            said = body if isinstance(body, str) else to_json(body)
-            shown = self.scrubber.start(said, MAX_ERROR_CHARACTERS)
-            cut = "…" if len(said) > MAX_ERROR_CHARACTERS else ""
+            said = excerpt(as_text(body), self.scrubber)
             failure = OutcomeUnknown if reply.status in GATEWAY_GAVE_UP else StepError
-            raise failure(f"The service answered {reply.status}. {shown}{cut}".strip())
+            raise failure(f"The service answered {reply.status}. {said}".strip())
         result = {"status": reply.status, "body": body}
         return result | {"truncated": True} if reply.truncated else result
-
-    def _body(self, reply: Reply) -> Any:
-        text = reply.text()
-        if reply.truncated:
-            return self.scrubber.start(text, MAX_BYTES)
-        with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
-            if not nested_deeper(value := decode(text), MAX_NESTING):
-                return value
-        return text
 
     async def fetch(self, request: Request, sending: Sending, limit: int = MAX_BYTES) -> Reply:
         url = self._url(request)
@@ -127,7 +114,7 @@ class Service:
             try:
                 return await send(sent)
             except aiohttp.ClientError as error:
-                raise sending.lost(_reason(error)) from None
+                raise sending.lost(error, _reason(error)) from None
 
         headers = CIMultiDict(request.headers)
         headers.update(self.headers)
@@ -145,7 +132,7 @@ class Service:
             ) as response:
                 return await _read(response, limit)
         except aiohttp.ClientError as error:
-            raise sending.lost(_reason(error)) from None
+            raise sending.lost(error, _reason(error)) from None
 
 
 async def _read(response: aiohttp.ClientResponse, limit: int) -> Reply:
@@ -163,6 +150,8 @@ async def _read(response: aiohttp.ClientResponse, limit: int) -> Reply:
 
 def _reason(error: aiohttp.ClientError) -> str:
     """Never `str(error)` where that holds a whole URL, with its hidden values."""
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return "the proxy did not answer"
     if isinstance(error, aiohttp.ClientSSLError | aiohttp.ClientConnectorDNSError):
         return str(error)
     if isinstance(error, aiohttp.ClientHttpProxyError):
