@@ -184,7 +184,7 @@ async def test_a_status_is_named_and_a_gateway_that_gave_up_leaves_a_doubt(build
 
     async with serving(handle) as url:
         workspace = await build(config=config(url=url), main=flow(tool=mcp("pay")))
-        assert f"answered {status}" in str(await outcome(workspace))
+        assert f"HTTP {status}" in str(await outcome(workspace))
 
 
 @asynccontextmanager

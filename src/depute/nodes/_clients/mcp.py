@@ -171,7 +171,7 @@ class Server:
 def _cause(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return error.__cause__ or error if isinstance(error, MCPError) else error
+    return error.__cause__ if isinstance(error, MCPError) and error.__cause__ else error
 
 
 def _wire(model: BaseModel) -> Json:

@@ -105,7 +105,7 @@ class _Transport(httpx2.AsyncHTTPTransport):
         status, headers = response.status_code, response.headers.copy()
         if code := _STATUS_CODES.get(status):
             await response.aclose()
-            reply = error_reply(None, code, f"it answered {status} {response.reason_phrase}")
+            reply = error_reply(None, code, f"HTTP {status} {response.reason_phrase}")
             return httpx2.Response(
                 status, headers={"Content-Type": "application/json"}, content=reply
             )

@@ -145,7 +145,8 @@ async def _read(response: aiohttp.ClientResponse, limit: int) -> Reply:
             raise
     location = response.headers.get("Location") if 300 <= response.status < 400 else None
     cut = len(content) > limit
-    return Reply(response.status, bytes(content[:limit]), response.charset, location, cut)
+    del content[limit:]
+    return Reply(response.status, bytes(content), response.charset, location, cut)
 
 
 def _reason(error: aiohttp.ClientError) -> str:
