@@ -9,10 +9,10 @@ inputs:
   amount: {type: integer, description: "What was refunded, or 0."}
 
 nodes:
-  start: {type: trigger, next: find_refund}
+  start: {type: trigger, next: find_customer}
 
   # A receipt is sent only for a refund that the shop has on record.
-  find_refund:
+  find_customer:
     type: sql
     connection: shop
     query: |
@@ -28,17 +28,17 @@ nodes:
   any_refund:
     type: condition
     branches:
-      - {name: refunded, if: "{{ steps.find_refund.count > 0 }}", next: email_receipt}
+      - {name: refunded, if: "{{ steps.find_customer.count > 0 }}", next: email_receipt}
 
   email_receipt:
     type: email
     connection: mail
     inputs:
-      to: {variable: "{{ steps.find_refund.rows[0].email }}"}
+      to: {variable: "{{ steps.find_customer.rows[0].email }}"}
       subject: {variable: "Your refund for order {{ input.order_id }}"}
       body:
         variable: |
-          Dear {{ steps.find_refund.rows[0].name }},
+          Dear {{ steps.find_customer.rows[0].name }},
 
           We have refunded ₹{{ input.amount }} for order {{ input.order_id }}.
     on_error: not_sent  # the refund stands, so the customer is still told of it in the chat
