@@ -49,6 +49,12 @@ def alternation(roles: list[str]) -> Iterator[str]:
         yield "roles must alternate"
 
 
+def parameter_names(schemas: list[Json]) -> Iterator[str]:
+    for name in (name for schema in schemas for name in schema.get("properties", {})):
+        if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name):
+            yield f"bad parameter name {name!r}"
+
+
 def pairing(turns: list[tuple[list[str], list[str]]]) -> Iterator[str]:
     """`turns` holds each message's call ids and result ids."""
     for (calls, _), (_, results) in pairwise([([], []), *turns, ([], [])]):
@@ -163,6 +169,7 @@ class Anthropic:
         if body.get("tool_choice", {}).get("type") in ("any", "tool"):
             yield "a forced tool choice is refused"
         yield from broken_tools(body.get("tools", []), "input_schema")
+        yield from parameter_names([tool["input_schema"] for tool in body.get("tools", [])])
         yield from alternation([message["role"] for message in body["messages"]])
         turns = []
         for message in body["messages"]:
@@ -292,6 +299,7 @@ class Bedrock:
             yield "sampling settings are refused"
         specs = [tool["toolSpec"] for tool in body.get("toolConfig", {}).get("tools", [])]
         yield from broken_tools([{**spec, **spec["inputSchema"]} for spec in specs], "json")
+        yield from parameter_names([spec["inputSchema"]["json"] for spec in specs])
         if any(spec.get("description") == "" for spec in specs):
             yield "a description may not be empty"
         yield from alternation([message["role"] for message in body["messages"]])

@@ -176,6 +176,17 @@ async def test_gemini_gets_plain_parameter_names_and_the_tool_its_own():
     assert base64.b64decode(foreign["thoughtSignature"]) == b"skip_thought_signature_validator"
 
 
+@pytest.mark.parametrize("claude", [Anthropic, Bedrock])
+async def test_claude_gets_legal_parameter_names_and_the_tool_its_own(claude, sink):
+    own = {"$top": "a", "filter[id]": "b", "金额": "c", "order-id": "d", "x" * 65: "e"}
+    aliased = {"_top": "a", "filter_id_": "b", "__": "c", "order-id": "d", "x" * 56: "e"}
+    tool = ToolSpec("find", "Finds.", {"properties": {name: {"type": "string"} for name in own}})
+    async with stand_in(claude(), script(Turn("", [("find", aliased)]))) as (server, config):
+        reply = await ask(config, request(tools=[tool]), sink)
+    assert json.loads(reply.calls[0]["arguments"]) == own
+    assert json.dumps("金额") in json.dumps(server.requests[0])
+
+
 async def test_claude_drops_thinking_that_was_bound_to_another_prompt():
     claude = Anthropic()
     stale = claude.error(400, "The block is bound to a different conversation.", {})

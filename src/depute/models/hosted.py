@@ -61,7 +61,7 @@ class HostedModel:
 
     def _tool(self, tool: ToolSpec) -> HostedTool:
         if tool not in self._tools:
-            self._tools[tool] = HostedTool(tool, plain_names=self._config.provider == "google")
+            self._tools[tool] = HostedTool(tool, self._config.provider)
         return self._tools[tool]
 
     def _settings(self, request: ModelRequest) -> ModelSettings:

@@ -114,6 +114,6 @@ def _call(part: ai.ToolCallPart, tools: Tools) -> ToolCall:
         arguments = part.args.strip() or "{}"
     else:
         arguments = msgspec.json.encode(part.args or {}).decode()
-        if tool := tools.get(part.tool_name):
-            arguments = tool.from_model(arguments)
+    if tool := tools.get(part.tool_name):
+        arguments = tool.from_model(arguments)
     return {"id": part.tool_call_id, "name": part.tool_name, "arguments": arguments}
