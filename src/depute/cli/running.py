@@ -64,14 +64,16 @@ def chat(
     live: IsLive = False,
     conversation: Conversation = None,
     workspace: Folder = None,
+    as_json: AsJson = False,
 ) -> None:
     """Hold a conversation with a workflow in the terminal."""
     import secrets
 
-    from depute.cli.talk import talk
+    from depute.cli.talk import talk, talk_in_json
 
     request = _request("", input, ctx, live, conversation or f"chat-{secrets.token_hex(4)}")
-    with_workspace(workspace, lambda opened: talk(opened, workflow, request))
+    converse = talk_in_json if as_json else talk
+    with_workspace(workspace, lambda opened: converse(opened, workflow, request))
 
 
 def _request(

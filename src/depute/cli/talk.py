@@ -10,9 +10,10 @@ from rich.console import Console
 
 from depute.app.requests import RunRequest
 from depute.app.workspace import Workspace
-from depute.cli.common import printable, tell
+from depute.cli.common import printable, prints_aside, tell
+from depute.cli.running import run_with_tree
 from depute.core.records import ChatMessage
-from depute.core.values import Json
+from depute.core.values import Json, to_json
 
 aside = Console(stderr=True, style="dim", markup=False, highlight=False)
 
@@ -31,6 +32,16 @@ async def talk(workspace: Workspace, workflow: str, request: RunRequest) -> None
                 await _take_turn(workspace, workflow, turn)
     finally:
         late.cancel()
+
+
+async def talk_in_json(workspace: Workspace, workflow: str, request: RunRequest) -> None:
+    """For a program: each line that it writes is answered by one that holds the run."""
+    while (message := await _read_line()) is not None:
+        if message.strip():
+            with prints_aside():
+                turn = request.model_copy(update={"message": message})
+                ended = await run_with_tree(workspace, workflow, turn)
+            print(to_json(ended), flush=True)
 
 
 async def _read_line() -> str | None:
