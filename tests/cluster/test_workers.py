@@ -222,6 +222,7 @@ async def test_any_server_streams_answers_and_cancels_what_a_worker_holds(cluste
         "echo": flow(e=end("{{ message }}!")),
         "asks": flow(p=pay("A", approval=True, next="e"), e=end("Paid.")),
         "slow": flow(l=look("slow", next="p", timeout=200), p=pay("never")),
+        "above": flow(c=action("slow", on_error="e"), e=end("{{ steps.c.status }}")),
         "late": flow(h={"type": "handoff", "timeout": 1, "next": "e"}, e=end("Over.")),
         "starts": flow(j=action("job", mode="async", next="e"), e=end("Started.")),
         "job": flow(p=pay("J", next="e"), e=end("Job done.")),
@@ -262,6 +263,12 @@ async def test_any_server_streams_answers_and_cancels_what_a_worker_holds(cluste
     run = await one.run("slow", wait=False)
     await until(lambda: lines(cluster.folder, "looks"), PATIENCE)
     assert (await two.post(f"/api/runs/{run['id']}/cancel"))["status"] == "cancelled"
+
+    run = await one.run("above", wait=False)
+    await until(lambda: len(lines(cluster.folder, "looks")) == 2, PATIENCE)
+    (child,) = (await two.get(f"/api/runs?parent={run['id']}"))["items"]
+    assert (await two.post(f"/api/runs/{child['id']}/cancel"))["status"] == "cancelled"
+    assert (await last_event(one, run))["reply"] == "cancelled"
 
     async def has_ended():
         return (await two.get(f"/api/runs/{run['id']}"))["ended_at"]

@@ -80,6 +80,7 @@ async def test_a_cancel_that_lands_as_the_child_returns_allows_no_further_model_
     run = await workspace.run("main", "Hi")
     assert (run.status, (await cancels[0]).status, run.reply) == (*CANCELLED, None)
     assert len(model.requests) == 2
+    assert (await quiet(workspace, run.id)).status == "cancelled"
 
 
 async def test_a_child_cancelled_from_another_process_never_becomes_a_success(build):

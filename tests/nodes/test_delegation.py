@@ -90,10 +90,13 @@ async def test_concurrent_requests_keep_their_own_ctx(build):
 
 
 @pytest.mark.parametrize("arguments", [{}, {"note": ""}, {"note": None}])
-async def test_an_optional_input_left_out_differs_from_an_empty_one(build, arguments):
+@pytest.mark.parametrize(
+    "header", [{}, {"inputs": {"note": {"type": "string", "required": False}}}]
+)
+async def test_an_optional_input_left_out_differs_from_an_empty_one(build, arguments, header):
     inputs = {"note": {"ai": "Why.", "required": False}}
     model = ScriptedModel(call("child", **arguments), relay)
-    workspace = await build(model, front=front(inputs=inputs), child=ECHO)
+    workspace = await build(model, front=front(inputs=inputs), child=ECHO | header)
     assert json.loads((await workspace.run("front", "Hi")).reply) == arguments
 
 
@@ -143,12 +146,24 @@ async def test_history_is_the_latest_text_and_every_request_is_well_formed(build
     assert [m["content"] for m in server.requests[-2]["messages"]] == ["Child.", *said[-count:]]
 
 
-async def test_children_without_history_see_nothing_of_the_conversation_or_each_other(build):
-    model = ScriptedModel(call("child"), "first secret", "ok", call("child"), "second", "ok")
-    workspace = await build(model, front=front(), child=flow(a=agent(instructions="Child.")))
-    for message in ("one", "two"):
-        await workspace.run("front", message, conversation="c")
-    assert [transcript(model.requests[n]) for n in (1, 4)] == [[("user", "Begin.")]] * 2
+@pytest.mark.parametrize("mode", ["sync", "wait", "async"])
+async def test_children_without_history_see_nothing_of_the_conversation_or_each_other(build, mode):
+    def script(request):
+        if request.system.startswith("Child."):
+            return "A child's secret."
+        said = request.messages[-1].content
+        return call(said) if said in ("one", "two") else relay(request)
+
+    calls = {name: action(name, mode=mode) for name in ("one", "two")}
+    children = dict.fromkeys(calls, flow(a=agent(instructions="Child. {{ message }}{{ vars }}")))
+    model = ScriptedModel(script)
+    workspace = await build(model, front=flow(a=agent(*calls), **calls), **children)
+    for message in calls:
+        await workspace.runs.idle((await workspace.run("front", message, conversation="c")).id)
+    asked = [
+        (request.system, transcript(request)) for request in model.requests if not request.tools
+    ]
+    assert asked == [("Child. {}", [("user", "Begin.")])] * 2
 
 
 async def trace_of(build, level):
