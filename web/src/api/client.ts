@@ -52,3 +52,7 @@ export const queryClient = new QueryClient({
 });
 
 useSession.subscribe(() => queryClient.clear());
+
+export function isError(problem: Problem) {
+  return problem.severity !== "warning";
+}

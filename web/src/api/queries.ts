@@ -1,4 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
+import { useMemo } from "react";
 import { api, data, queryClient, type Schemas } from "./client";
 import { useMayOpen } from "./me";
 
@@ -50,6 +51,19 @@ export function useStoredGraph(id: string | undefined, hash: string | undefined)
   });
 }
 
-export function workflowPath(id: string) {
-  return `/workflows/${encodeURIComponent(id)}`;
+/** With `node`, the editor opens that node's panel. */
+export function workflowPath(id: string, node?: string | null) {
+  return `/workflows/${encodeURIComponent(id)}${node ? `?${new URLSearchParams({ node })}` : ""}`;
+}
+
+/** Workflow names by id. */
+export function useNames() {
+  const { data } = useWorkflows();
+  return useMemo(() => new Map(data?.map(({ id, name }) => [id, name])), [data]);
+}
+
+/** A workflow's name, or its id once it is gone. */
+export function useWorkflowName() {
+  const names = useNames();
+  return (id: string) => names.get(id) ?? id;
 }

@@ -1,9 +1,10 @@
 import { ChevronRight } from "lucide-react";
 import type { Schemas } from "../api/client";
-import type { Fields, Typed } from "../inbox/declared";
-import { DeclaredFields } from "../inbox/DeclaredFields";
-import { excerpt, parseObject } from "../runs/values";
-import { Field, Textarea } from "../ui";
+import type { Fields, Typed } from "../forms/declared";
+import { DeclaredFields } from "../forms/DeclaredFields";
+import { parseObject } from "../lib/json";
+import { excerpt } from "../runs/values";
+import { Field, Textarea, TextButton } from "../ui";
 import { skeletonOf } from "./context";
 import { changeChat, type Chat } from "./store";
 
@@ -47,11 +48,7 @@ export function Setup({ workflow, chat, trial, errors, open, onToggle }: SetupPr
           error={!ctx && 'Write a JSON object, such as {"customer": {"id": "c1"}}.'}
           aside={
             reads &&
-            !text && (
-              <button type="button" className="value-more" onClick={() => setContext(skeleton)}>
-                Add these fields
-              </button>
-            )
+            !text && <TextButton onClick={() => setContext(skeleton)}>Add these fields</TextButton>
           }
         >
           <Textarea

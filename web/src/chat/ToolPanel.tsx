@@ -1,9 +1,8 @@
 import { ChevronRight } from "lucide-react";
 import { useState } from "react";
+import { useWorkflowName } from "../api/queries";
 import { duration, runPath } from "../runs/format";
-import { Onward } from "../runs/Inspector";
-import { BranchPill, Payload, StateIcon } from "../runs/marks";
-import { useWorkflowName } from "../runs/queries";
+import { BranchPill, Onward, Payload, StateIcon } from "../runs/marks";
 import { stateOf, type Run, type Runs, type Step } from "../runs/tree";
 import { Labelled, Value } from "../runs/Value";
 import { Note } from "../ui";

@@ -2,7 +2,7 @@ import { Link } from "react-router";
 import { cost, runPath, tokens } from "../runs/format";
 import { StateIcon } from "../runs/marks";
 import { useRunTree } from "../runs/queries";
-import { elapsed, isOver, type Run } from "../runs/tree";
+import { isOver, timeOf, type Run } from "../runs/tree";
 import { Labelled, Value } from "../runs/Value";
 import { excerpt } from "../runs/values";
 import { WaitingFor } from "../runs/WaitingFor";
@@ -60,11 +60,7 @@ function TurnView({ turn: { message, input, reply }, live, detailed, targets }: 
 }
 
 function Ending({ run }: { run: Run }) {
-  const facts = [
-    elapsed({ start: run.started_at, end: run.ended_at ?? undefined }),
-    tokens(run.usage) && `${tokens(run.usage)} tokens`,
-    cost(run.usage),
-  ];
+  const facts = [timeOf(run), tokens(run.usage) && `${tokens(run.usage)} tokens`, cost(run.usage)];
   const silent = run.status === "completed" && !run.reply;
   return (
     <>

@@ -1,7 +1,7 @@
-type Json = Record<string, unknown>;
+import type { Data } from "../lib/data";
 
 /** An object with an empty place for each dotted path. */
-export function skeletonOf(paths: string[]): Json {
+export function skeletonOf(paths: string[]): Data {
   const keys = new Set(paths.map((path) => path.split(".")[0]!));
   return Object.fromEntries(
     [...keys].map((key) => {

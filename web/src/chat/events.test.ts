@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { readEvents, type RunEvent } from "../lib/events";
 import { skeletonOf } from "./context";
-import { readEvents, textOf, withEvent, type RunEvent } from "./events";
+import { textOf, withEvent } from "./events";
 
 const text = (run: string, step: string, piece: string) => ({
   type: "text",

@@ -1,15 +1,6 @@
 /** Reading a run's events, and what they mean for the reply on screen. */
+import type { RunEvent } from "../lib/events";
 import { rootOf } from "../runs/tree";
-
-export type RunEvent = {
-  type: string;
-  run?: string;
-  step?: string;
-  text?: string;
-  reply?: string | null;
-  status?: string;
-  child_run?: string;
-};
 
 export type Reply = {
   run?: string;
@@ -18,18 +9,6 @@ export type Reply = {
   /** How the stream left it. Until then, or if the stream broke, there is none. */
   outcome?: { status: string; text: string };
 };
-
-export async function* readEvents(response: Response): AsyncGenerator<RunEvent[]> {
-  const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const lines = (rest + read.value).split("\n");
-    rest = lines.pop()!;
-    yield lines
-      .filter((line) => line.startsWith("data: "))
-      .map((line) => JSON.parse(line.slice(6)));
-  }
-}
 
 /** Only the root speaks to the user. A child's text is a tool's work in progress. */
 export function withEvent(reply: Reply, event: RunEvent): Reply {

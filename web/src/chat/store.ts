@@ -3,14 +3,15 @@ import { create } from "zustand";
 import { createJSONStorage, persist } from "zustand/middleware";
 import { queryClient, send, type Schemas } from "../api/client";
 import { useSession } from "../api/session";
-import type { Typed } from "../inbox/declared";
+import type { Typed } from "../forms/declared";
+import type { Data } from "../lib/data";
+import { readEvents } from "../lib/events";
 import { refreshRun } from "../runs/queries";
-import { readEvents, withEvent, type Reply } from "./events";
+import { withEvent, type Reply } from "./events";
 
-export type Turn = { kind: "turn"; message: string; input: Json; reply: Reply };
+export type Turn = { kind: "turn"; message: string; input: Data; reply: Reply };
 export type Late = { kind: "late"; id: number; text: string; run: string };
 export type Entry = Turn | Late | { kind: "divider"; text: string };
-type Json = Record<string, unknown>;
 
 export type Chat = {
   /** A conversation keeps its first ctx, which is held here as JSON. */
@@ -62,7 +63,7 @@ export function addLate(workflow: string, messages: Schemas["ChatMessage"][]) {
   if (fresh.length) changeChat(workflow, () => ({ entries: [...entries, ...fresh] }));
 }
 
-type Sent = { message: string; input: Json; ctx: Json };
+type Sent = { message: string; input: Data; ctx: Data };
 
 /** Starts a run of the draft, whose reply then streams in. If none starts, it throws and leaves the chat as it was. */
 export async function say(workflow: string, sent: Sent, flush: () => Promise<void>) {

@@ -1,18 +1,21 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { MiniMap, type NodeChangeset, type Viewport } from "@xyflow/react";
 import { useEffect, useMemo, useState } from "react";
+import { useNames } from "../api/queries";
 import { IntentsContext, toEdges, toNodes, type CardNode, type Intents } from "../graph/elements";
-import { Flow, useNames } from "../graph/Flow";
+import { Flow } from "../graph/Flow";
 import { handlesOf } from "../graph/handles";
 import { positionsOf, type Positions } from "../graph/layout";
 import { readGraph } from "../graph/model";
 import { cx } from "../ui";
 import { fitted, useCamera } from "./camera";
 import { DragHint, useConnecting, useDrag } from "./connecting";
-import { sideOf, useDraft, useEditor, useView, type Editor } from "./editor";
+import { useDraft, useEditor, useView } from "./context";
+import type { Editor } from "./editor";
 import { Palette, usePaletteDrop } from "./Palette";
 import { Picker } from "./Picker";
 import { Toolbar } from "./Toolbar";
+import { sideOf } from "./view";
 
 const MANY_NODES = 30;
 const ADD_TO_SELECTION = ["Shift", "Meta", "Control"];

@@ -8,12 +8,14 @@ import { useStore } from "zustand";
 import { useKinds, workflowPath, type Kinds } from "../api/queries";
 import { Empty, Loading } from "../ui";
 import { Canvas } from "./Canvas";
+import { EditorContext, useDraft, useEditor } from "./context";
 import { draftOf, draftQuery, type Draft } from "./draft";
-import { Editor, EditorContext, useDraft, useEditor, type Tab } from "./editor";
+import { Editor } from "./editor";
 import { Header } from "./Header";
 import { useShortcuts } from "./shortcuts";
 import { Side } from "./Side";
 import { BrokenFile, SaveTrouble } from "./Trouble";
+import type { Tab } from "./view";
 
 const WATCH_MS = 1000;
 

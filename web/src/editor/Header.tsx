@@ -10,13 +10,13 @@ import {
 } from "lucide-react";
 import { Fragment } from "react";
 import { Link } from "react-router";
-import { workflowPath } from "../api/queries";
-import { useNames } from "../graph/Flow";
-import { asText } from "../graph/model";
+import { useWorkflowName, workflowPath } from "../api/queries";
+import { asText } from "../lib/data";
 import { Button } from "../ui";
 import { PublishButton } from "../versions/PublishButton";
 import { StatusBadge, WorkflowMenu } from "../workflows/WorkflowMenu";
-import { sideOf, useDraft, useEditor, useView, type Tab } from "./editor";
+import { useDraft, useEditor, useView } from "./context";
+import { sideOf, type Tab } from "./view";
 
 const TABS: [Tab, string, typeof Check][] = [
   ["details", "Details", SlidersHorizontal],
@@ -32,7 +32,7 @@ export function Header({ trail }: { trail: string[] }) {
   const info = useDraft((draft) => draft.served!.info);
   const readable = useDraft((draft) => Boolean(draft.served!.data));
   const name = useDraft((draft) => asText(draft.data.name)) || id;
-  const [side, names] = [useView(sideOf), useNames()];
+  const [side, workflowName] = [useView(sideOf), useWorkflowName()];
   return (
     <header className="editor-header">
       <title>{`${name} · Depute`}</title>
@@ -50,7 +50,7 @@ export function Header({ trail }: { trail: string[] }) {
               to={workflowPath(parent)}
               state={{ trail: trail.slice(0, n) }}
             >
-              {names.get(parent) ?? parent}
+              {workflowName(parent)}
             </Link>
             <ChevronRight />
           </Fragment>

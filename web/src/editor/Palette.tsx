@@ -1,22 +1,13 @@
 import type { DragEvent } from "react";
-import type { Kind } from "../api/queries";
-import { inOrder, KindIcon } from "../graph/KindIcon";
-import type { Card } from "../graph/model";
+import { KindIcon } from "../graph/KindIcon";
 import { HEAD } from "../graph/size";
-import { useCamera, type Camera } from "./camera";
+import { addNearSelection, kindGroups, slotFor } from "./adding";
+import { useCamera } from "./camera";
 import { nodeAt } from "./connecting";
-import { showsPalette, useDraft, useEditor, useView, type Editor, type From } from "./editor";
+import { useDraft, useEditor, useView } from "./context";
+import { showsPalette } from "./view";
 
 const DRAGGED_KIND = "application/x-depute-kind";
-
-/** The kinds by group. A workflow has one trigger, so that is offered only where it is missing. */
-export function kindGroups(editor: Editor) {
-  const hasTrigger = [...editor.graph.cards.values()].some((card) => card.kind?.role === "trigger");
-  const kinds = inOrder(Object.values(editor.kinds)).filter(
-    (kind) => !hasTrigger || kind.role !== "trigger",
-  );
-  return [...Map.groupBy(kinds, (kind) => kind.group)];
-}
 
 export function Palette() {
   const [editor, camera] = [useEditor(), useCamera()];
@@ -44,27 +35,6 @@ export function Palette() {
       ))}
     </section>
   );
-}
-
-/** The port under an agent that is meant for this kind. */
-function slotFor(card: Card | undefined, kind: Kind): From | undefined {
-  const fitting = card?.kind?.ports.filter((port) => port.accepts?.includes(kind.role));
-  const port = card?.ports.find(
-    ({ place, key }) => place === "attach" && fitting?.some(({ field }) => field === key),
-  );
-  return port && { node: card!.id, port };
-}
-
-/** Wired to the selected node, or to a trigger that leads nowhere yet, if the validator agrees. */
-export async function addNearSelection(editor: Editor, camera: Camera, kind: Kind) {
-  const card =
-    editor.current ??
-    [...editor.graph.cards.values()].find((card) => card.kind?.role === "trigger");
-  const port = card?.ports.find(({ place, targets }) => place === "next" && !targets.length);
-  const from = slotFor(card, kind) ?? (port && { node: card!.id, port });
-  const verdicts = from && (await editor.ask(from).catch(() => undefined));
-  if (verdicts?.kinds[kind.type] === null) editor.add(kind, from);
-  else editor.add(kind, undefined, camera.onCanvas(camera.centre()));
 }
 
 export function usePaletteDrop() {

@@ -6,8 +6,10 @@ import type { Kind } from "../api/queries";
 import { KindIcon } from "../graph/KindIcon";
 import { byWords } from "../shell/commands";
 import { ErrorNote, Loading } from "../ui";
-import { useEditor, useView, type From, type Verdicts, type ViewState } from "./editor";
-import { kindGroups } from "./Palette";
+import { kindGroups } from "./adding";
+import { useEditor, useView } from "./context";
+import type { Verdicts } from "./editor";
+import type { From, ViewState } from "./view";
 
 /** The kinds that fit a port, or all of them. */
 export function Picker() {

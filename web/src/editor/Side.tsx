@@ -4,9 +4,11 @@ import { TestChat } from "../chat/TestChat";
 import { DetailsPanel } from "../panels/DetailsPanel";
 import { NodePanel } from "../panels/NodePanel";
 import { cx, Empty, IconButton, TONE_ICONS } from "../ui";
+import { toneOf } from "../ui/Problems";
 import { UsedByPanel } from "../versions/UsedByPanel";
 import { VersionsPanel } from "../versions/VersionsPanel";
-import { sideOf, useDraft, useEditor, useView } from "./editor";
+import { useDraft, useEditor, useView } from "./context";
+import { sideOf } from "./view";
 
 const TITLES = {
   chat: "Test chat",
@@ -63,8 +65,9 @@ function Problems() {
     );
   return (
     <ul className="plain-list problem-list">
-      {problems.map(({ node, line, message, severity }, n) => {
-        const tone = severity === "warning" ? "warn" : "danger";
+      {problems.map((problem, n) => {
+        const { node, line, message, severity } = problem;
+        const tone = toneOf(problem);
         const Icon = TONE_ICONS[tone];
         return (
           <li key={n}>

@@ -1,20 +1,11 @@
-import {
-  CircleAlert,
-  CircleCheck,
-  Command,
-  Maximize,
-  Plus,
-  Redo2,
-  TriangleAlert,
-  Undo2,
-  WandSparkles,
-  ZoomIn,
-  ZoomOut,
-} from "lucide-react";
+import { Command, Maximize, Plus, Redo2, Undo2, WandSparkles, ZoomIn, ZoomOut } from "lucide-react";
+import { plural } from "../lib/words";
 import { openCommands } from "../shell/commands";
-import { Button, cx, IconButton } from "../ui";
+import { Button, cx, IconButton, TONE_ICONS } from "../ui";
+import { toneOf } from "../ui/Problems";
 import { useCamera } from "./camera";
-import { showsPalette, sideOf, useDraft, useEditor, useView } from "./editor";
+import { useDraft, useEditor, useView } from "./context";
+import { showsPalette, sideOf } from "./view";
 
 export function Toolbar() {
   const [editor, camera] = [useEditor(), useCamera()];
@@ -56,21 +47,16 @@ function ProblemCount() {
   const editor = useEditor();
   const problems = useDraft((draft) => draft.served?.problems) ?? [];
   const shown = useView(sideOf) === "problems";
-  const grave = problems.some((problem) => problem.severity !== "warning");
-  const [icon, tone] = grave
-    ? [CircleAlert, "danger"]
-    : problems.length
-      ? [TriangleAlert, "warn"]
-      : [CircleCheck, "ok"];
+  const tone = toneOf(...problems);
   return (
     <span className={cx("problem-count", tone)}>
       <Button
         variant="ghost"
-        icon={icon}
+        icon={TONE_ICONS[tone]}
         aria-pressed={shown}
         onClick={() => editor.show(shown ? undefined : "problems")}
       >
-        {problems.length || "No"} {problems.length === 1 ? "problem" : "problems"}
+        {problems.length ? plural(problems.length, "problem") : "No problems"}
       </Button>
     </span>
   );

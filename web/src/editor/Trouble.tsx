@@ -2,7 +2,7 @@
 import { FileWarning } from "lucide-react";
 import { refreshWorkflows } from "../api/queries";
 import { Button, cx, Note } from "../ui";
-import { useDraft, useEditor } from "./editor";
+import { useDraft, useEditor } from "./context";
 
 const LINES_AROUND = 5;
 

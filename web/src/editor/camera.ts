@@ -1,9 +1,11 @@
 import { useReactFlow, type Rect, type Viewport } from "@xyflow/react";
 import { useMemo } from "react";
-import { MIN_ZOOM } from "../graph/Flow";
+import { gliding, MIN_ZOOM } from "../graph/Flow";
 import type { Point } from "../graph/model";
 import { sizeOf } from "../graph/size";
-import { showsPalette, useEditor, type Editor } from "./editor";
+import { useEditor } from "./context";
+import type { Editor } from "./editor";
+import { showsPalette } from "./view";
 
 const MARGIN = 44;
 const TOOLBAR = 40;
@@ -12,7 +14,7 @@ const PALETTE = 190;
 const OVERVIEW = 0.33;
 const READABLE = 0.7;
 
-function boundsOf({ graph, positions }: Editor, ids: string[]): Rect | undefined {
+function boundsOf({ graph, positions }: Editor, ids = [...graph.cards.keys()]): Rect | undefined {
   const boxes = ids.flatMap((id) =>
     graph.cards.has(id) ? { ...positions.get(id)!, ...sizeOf(graph.cards.get(id)!) } : [],
   );
@@ -35,25 +37,22 @@ function clearArea(editor: Editor, canvas: Element): Rect {
 }
 
 export function fitted(editor: Editor, canvas: Element, least = OVERVIEW) {
-  const cards = [...editor.graph.cards.values()];
+  const { cards, trigger } = editor.graph;
   const area = clearArea(editor, canvas);
-  const all = boundsOf(
-    editor,
-    cards.map((card) => card.id),
-  );
+  const all = boundsOf(editor);
   if (!all) return { x: area.x, y: area.y, zoom: 1 };
   const whole = Math.min(1, area.width / all.width, area.height / all.height);
-  const first = cards.find((card) => card.kind?.role === "trigger") ?? cards[0]!;
-  const [shown, zoom] = whole >= least ? [all, whole] : [boundsOf(editor, [first.id])!, READABLE];
+  const first = trigger?.id ?? cards.keys().next().value!;
+  const [shown, zoom] = whole >= least ? [all, whole] : [boundsOf(editor, [first])!, READABLE];
   // One card alone sits to the left, where the flow can grow away from it.
-  const spare = shown === all && cards.length > 1 ? (area.width - shown.width * zoom) / 2 : 0;
+  const spare = shown === all && cards.size > 1 ? (area.width - shown.width * zoom) / 2 : 0;
   const y = area.y + (area.height - shown.height * zoom) * 0.42 - shown.y * zoom;
   return { x: area.x + spare - shown.x * zoom, y, zoom };
 }
 
 /** Whether the workflow would be wholly in sight but for the side panel or the palette. */
 function isCovered(editor: Editor, canvas: Element, { x, y, zoom }: Viewport) {
-  const all = boundsOf(editor, [...editor.graph.cards.keys()]);
+  const all = boundsOf(editor);
   if (!all) return false;
   const [left, top] = [x + all.x * zoom, y + all.y * zoom];
   const [right, bottom] = [left + all.width * zoom, top + all.height * zoom];
@@ -71,10 +70,7 @@ export function useCamera() {
   const flow = useReactFlow();
   return useMemo(() => {
     const canvas = () => document.querySelector(".canvas")!;
-    const glide = {
-      duration: matchMedia("(prefers-reduced-motion)").matches ? 0 : 180,
-      interpolate: "linear" as const,
-    };
+    const glide = gliding();
     return {
       fit: (least = MIN_ZOOM) => void flow.setViewport(fitted(editor, canvas(), least), glide),
       zoom: (closer: boolean) => void (closer ? flow.zoomIn(glide) : flow.zoomOut(glide)),
@@ -88,10 +84,7 @@ export function useCamera() {
       },
       /** Pans as little as it takes. With room for it, the whole workflow comes into sight. */
       reveal(ids: string[]) {
-        const [all, wanted] = [
-          boundsOf(editor, [...editor.graph.cards.keys()]),
-          boundsOf(editor, ids),
-        ];
+        const [all, wanted] = [boundsOf(editor), boundsOf(editor, ids)];
         if (!all || !wanted || !canvas()) return;
         const [{ x, y, zoom }, area] = [flow.getViewport(), clearArea(editor, canvas())];
         const box =

@@ -14,7 +14,9 @@ import type { Point } from "../graph/model";
 import { HEAD } from "../graph/size";
 import { cx } from "../ui";
 import { useCamera, type Camera } from "./camera";
-import { useEditor, type Editor, type From } from "./editor";
+import { useEditor } from "./context";
+import type { Editor } from "./editor";
+import type { From } from "./view";
 
 type Drag = { from?: From; over?: string; pointer?: Point; reasons: Map<string, string | null> };
 

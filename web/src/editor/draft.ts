@@ -2,8 +2,8 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { createStore } from "zustand";
 import { api, ApiError, type Schemas } from "../api/client";
-import { exactly, parseExactly } from "../api/json";
-import type { Data } from "../graph/types";
+import type { Data } from "../lib/data";
+import { exactly, parseExactly } from "../lib/json";
 
 const PAUSE_MS = 400;
 const RETRY_MS = 1500;

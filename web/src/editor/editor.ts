@@ -1,49 +1,24 @@
 // What a person can do to a workflow. The mouse, the keys and the command palette all end here.
-import { createContext, use } from "react";
-import { createStore, useStore } from "zustand";
-import { api, ApiError, data, type Schemas } from "../api/client";
-import { exactly } from "../api/json";
+import { createStore } from "zustand";
+import { api, data, type Schemas } from "../api/client";
 import type { Kind, Kinds } from "../api/queries";
 import { bottomOf, freePlace, positionsOf, type Positions } from "../graph/layout";
-import { asData, readGraph, type Link, type Point, type Port } from "../graph/model";
-import type { Data, RunOverlay } from "../graph/types";
+import { readGraph, type Link, type Point } from "../graph/model";
+import type { RunOverlay } from "../graph/types";
+import { asData, setIn, type Data } from "../lib/data";
+import { exactly } from "../lib/json";
 import { dismissToast, toast } from "../ui";
-import type { Draft, DraftState } from "./draft";
+import { report } from "../ui/Problems";
+import type { Draft } from "./draft";
+import { sideOf, type From, type Tab, type ViewState } from "./view";
 import * as edits from "./edits";
 
-export type Tab = "chat" | "details" | "problems" | "versions" | "used-by";
-export type From = { node: string; port: Port };
 export type Verdicts = Schemas["Verdicts"];
-
-export type ViewState = {
-  selected: string[];
-  selectedLink?: Link;
-  /** The one selected node's panel covers the tab, until it is closed. */
-  inspecting: boolean;
-  tab?: Tab;
-  /** Unset, the palette shows whenever the side panel does not. */
-  palette?: boolean;
-  /** `anchor` is on the screen, and `at` is on the canvas. */
-  picker?: { from?: From; anchor: Point; at?: Point };
-  renaming?: boolean;
-  run?: { overlay: RunOverlay; nodes: unknown };
-};
 
 const PASTE_GAP = 48;
 const NEAREST = 50;
 /** With more nodes than this, a workflow opens with the palette put away. */
 const ROOMY = 10;
-
-export function report(error: Error) {
-  const problems = error instanceof ApiError ? error.problems : [];
-  const lines = problems
-    .slice(0, 3)
-    .map(({ node, message }) => (node ? `${node}: ${message}` : message));
-  toast(
-    lines.length ? [error.message.split("\n")[0], ...lines].join("\n") : error.message,
-    "danger",
-  );
-}
 
 export class Editor {
   readonly view = createStore<ViewState>(() => ({ selected: [], inspecting: false }));
@@ -147,7 +122,7 @@ export class Editor {
     this.draft.edit((before) => {
       const data = from
         ? edits.addLinked(before, id, kind, from.node, from.port)
-        : edits.setIn(before, ["nodes", id], edits.newFields(kind));
+        : setIn(before, ["nodes", id], edits.newFields(kind));
       const graph = readGraph(data, this.kinds);
       if (!at) return data.layout ? edits.place(data, positionsOf(data, graph)) : data;
       const free = freePlace(graph.cards.get(id)!, at, graph, positions);
@@ -161,7 +136,7 @@ export class Editor {
   }
 
   tidy() {
-    this.draft.edit((data) => edits.setIn(data, ["layout"], undefined));
+    this.draft.edit((data) => setIn(data, ["layout"], undefined));
   }
 
   rename(id: string, name: string) {
@@ -221,26 +196,4 @@ export class Editor {
     });
     this.select(shifted.map(([id]) => id));
   }
-}
-
-export const EditorContext = createContext<Editor | null>(null);
-
-export function useEditor() {
-  return use(EditorContext)!;
-}
-
-export function useView<T>(pick: (state: ViewState) => T) {
-  return useStore(useEditor().view, pick);
-}
-
-export function useDraft<T>(pick: (state: DraftState) => T) {
-  return useStore(useEditor().draft.store, pick);
-}
-
-export function sideOf({ inspecting, selected, tab }: ViewState) {
-  return inspecting && selected.length === 1 ? "node" : tab;
-}
-
-export function showsPalette(view: ViewState) {
-  return view.palette ?? !sideOf(view);
 }

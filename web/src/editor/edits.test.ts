@@ -4,8 +4,8 @@ import { takenLinks } from "../graph/elements";
 import { positionsOf } from "../graph/layout";
 import { readGraph } from "../graph/model";
 import { sizeOf } from "../graph/size";
-import type { Data } from "../graph/types";
-import { keepNodes, renameNodes, setIn } from "./edits";
+import { setIn, type Data } from "../lib/data";
+import { keepNodes, renameNodes } from "./edits";
 
 const flow = (field: string, within?: string) => ({
   field,

@@ -1,27 +1,8 @@
 // Every change to a workflow's data, as a pure function.
 import type { Kind, Kinds } from "../api/queries";
 import type { Positions } from "../graph/layout";
-import {
-  asData,
-  asList,
-  getIn,
-  isData,
-  portsOf,
-  readGraph,
-  type Path,
-  type Port,
-} from "../graph/model";
-import type { Data } from "../graph/types";
-
-/** A copy with `value` at `path`. `undefined` removes the key. */
-export function setIn<T>(holder: T, [key, ...rest]: Path, value: unknown): T {
-  if (key === undefined) return value as T;
-  const inner = setIn(getIn(holder, [key]), rest, value);
-  if (Array.isArray(holder) && typeof key === "number") return holder.with(key, inner) as T;
-  const copy = { ...asData(holder), [key]: inner };
-  if (inner === undefined) delete copy[key];
-  return copy as T;
-}
+import { portsOf, readGraph, type Port } from "../graph/model";
+import { asData, asList, getIn, isData, setIn, type Data } from "../lib/data";
 
 export function freeId(wanted: string, taken: Iterable<string>) {
   const used = new Set(taken);
@@ -105,7 +86,8 @@ export function member(of: string, name: string) {
   return /^[A-Za-z_]\w*$/.test(name) ? `${of}.${name}` : `${of}[${JSON.stringify(name)}]`;
 }
 
-function inTemplates(value: unknown, rename: Rename): unknown {
+/** A fixed value is never a template. `depth` tells it from a field that is named "static". */
+function inTemplates(value: unknown, rename: Rename, depth = 0): unknown {
   if (typeof value === "string") {
     return value.replace(TAG, (tag) =>
       tag.replace(STEP, (whole, dotted?: string, _?: string, quoted?: string) => {
@@ -114,10 +96,10 @@ function inTemplates(value: unknown, rename: Rename): unknown {
       }),
     );
   }
-  if (Array.isArray(value)) return value.map((item) => inTemplates(item, rename));
-  if (!isData(value) || "static" in value) return value;
+  if (Array.isArray(value)) return value.map((item) => inTemplates(item, rename, depth + 1));
+  if (!isData(value) || (depth === 2 && "static" in value)) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key, inTemplates(item, rename)]),
+    Object.entries(value).map(([key, item]) => [key, inTemplates(item, rename, depth + 1)]),
   );
 }
 
@@ -127,13 +109,11 @@ export function keepNodes(data: Data, kinds: Kinds, keep: (id: string) => boolea
 
 /** The fragment under ids that are free in `data`. Its nodes link to each other and nothing else. */
 export function asCopies(fragment: Data, data: Data, kinds: Kinds): Data {
-  const here = [...readGraph(data, kinds).cards.values()];
-  const hasTrigger = here.some((card) => card.kind?.role === "trigger");
-  const taken = here.map((card) => card.id);
+  const here = readGraph(data, kinds);
   const ids = new Map<string, string>();
   for (const { id, kind } of readGraph(fragment, kinds).cards.values()) {
-    if (!(hasTrigger && kind?.role === "trigger"))
-      ids.set(id, freeId(id, [...taken, ...ids.values()]));
+    if (!(here.trigger && kind?.role === "trigger"))
+      ids.set(id, freeId(id, [...here.cards.keys(), ...ids.values()]));
   }
   return renameNodes(fragment, kinds, (id) => ids.get(id));
 }

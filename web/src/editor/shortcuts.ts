@@ -1,11 +1,14 @@
 // The editor's commands. The key map and the command palette both read this one list.
 import { useEffect, useMemo } from "react";
-import { asText, callsWorkflow, type Point } from "../graph/model";
+import { callsWorkflow, type Point } from "../graph/model";
+import { asText } from "../lib/data";
 import { isBusy, useCommands, type Command } from "../shell/commands";
 import { exportWorkflow } from "../workflows/transfer";
+import { addNearSelection, kindGroups } from "./adding";
 import { useCamera, type Camera } from "./camera";
-import { sideOf, useEditor, type Editor } from "./editor";
-import { addNearSelection, kindGroups } from "./Palette";
+import { useEditor } from "./context";
+import type { Editor } from "./editor";
+import { sideOf } from "./view";
 
 const ARROWS = {
   Left: { x: -1, y: 0 },

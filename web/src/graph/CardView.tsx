@@ -1,20 +1,15 @@
 import { Handle, Position, type NodeProps } from "@xyflow/react";
-import {
-  ArrowUpRight,
-  Check,
-  CircleAlert,
-  Clock,
-  LoaderCircle,
-  TriangleAlert,
-  X,
-} from "lucide-react";
+import { ArrowUpRight, Check, Clock, LoaderCircle, X } from "lucide-react";
 import { memo, use, type SyntheticEvent } from "react";
 import type { Problem } from "../api/client";
-import { cx } from "../ui";
+import { asData, asList, asText } from "../lib/data";
+import { plural } from "../lib/words";
+import { cx, TONE_ICONS } from "../ui";
+import { toneOf } from "../ui/Problems";
 import { IntentsContext, type CardNode } from "./elements";
 import { SIDES } from "./handles";
 import { KindIcon } from "./KindIcon";
-import { asData, asList, asText, callsWorkflow, sourceOf, type Card, type Port } from "./model";
+import { callsWorkflow, sourceOf, type Card, type Port } from "./model";
 import { SHOWN_INPUTS } from "./size";
 import type { NodeRun } from "./types";
 
@@ -123,7 +118,7 @@ function AgentBody({ card, ports }: { card: Card; ports: Port[] }) {
     <>
       <p className="node-prompt">{asText(card.fields.instructions) || "No instructions yet."}</p>
       <div className={cx("node-drop", !editable && "still")}>
-        {editable ? "Drop a tool here" : `${tools} ${tools === 1 ? "tool" : "tools"}`}
+        {editable ? "Drop a tool here" : plural(tools, "tool")}
       </div>
       <div className="node-slots">
         {ports.map((port) => (
@@ -182,14 +177,14 @@ function RunMark({ run: { status, branch, detail } }: { run: NodeRun }) {
 }
 
 function ProblemMark({ problems }: { problems: Problem[] }) {
-  const grave = problems.some((problem) => problem.severity !== "warning");
-  const Icon = grave ? CircleAlert : TriangleAlert;
+  const tone = toneOf(...problems);
+  const Icon = TONE_ICONS[tone];
   return (
     <span
-      className={cx("badge", grave ? "danger" : "warn")}
+      className={cx("badge", tone)}
       title={problems.map((problem) => problem.message).join("\n")}
     >
-      <Icon role="img" aria-label={grave ? "Errors" : "Warnings"} />
+      <Icon role="img" aria-label={tone === "danger" ? "Errors" : "Warnings"} />
       {problems.length}
     </span>
   );

@@ -1,8 +1,6 @@
 import "@xyflow/react/dist/base.css";
 import "./graph.css";
 import { Background, ReactFlow, type ReactFlowProps } from "@xyflow/react";
-import { useMemo } from "react";
-import { useWorkflows } from "../api/queries";
 import { CardView } from "./CardView";
 import type { CardNode, LinkEdge } from "./elements";
 import { LinkView } from "./LinkView";
@@ -33,8 +31,8 @@ export function Flow({ children, ...props }: ReactFlowProps<CardNode, LinkEdge>)
   );
 }
 
-/** Workflow names by id. */
-export function useNames() {
-  const { data } = useWorkflows();
-  return useMemo(() => new Map(data?.map(({ id, name }) => [id, name])), [data]);
+/** How the view moves. */
+export function gliding() {
+  const duration = matchMedia("(prefers-reduced-motion)").matches ? 0 : 180;
+  return { duration, interpolate: "linear" as const };
 }

@@ -1,11 +1,12 @@
 import { Controls } from "@xyflow/react";
 import { useMemo } from "react";
-import { useKinds } from "../api/queries";
+import { useKinds, useNames } from "../api/queries";
+import type { Data } from "../lib/data";
 import { toEdges, toNodes } from "./elements";
-import { Flow, useNames } from "./Flow";
+import { Flow } from "./Flow";
 import { positionsOf } from "./layout";
 import { readGraph } from "./model";
-import type { Data, RunOverlay } from "./types";
+import type { RunOverlay } from "./types";
 
 export type GraphViewProps = {
   data: Data;

@@ -1,7 +1,7 @@
 import dagre from "@dagrejs/dagre";
-import { getIn, type Card, type Graph, type Link, type Point } from "./model";
+import { getIn, type Data } from "../lib/data";
+import type { Card, Graph, Link, Point } from "./model";
 import { HEAD, sizeOf } from "./size";
-import type { Data } from "./types";
 
 export type Positions = Map<string, Point>;
 
@@ -142,7 +142,7 @@ function rowsUnderAgents({ cards, links }: Graph) {
 
 /** Draws the trigger up to its first node, and holds that one still as the graph grows. */
 function fromTrigger(graph: Graph, positions: Positions): Positions {
-  const trigger = [...graph.cards.values()].find((card) => card.kind?.role === "trigger");
+  const { trigger } = graph;
   const start = trigger && positions.get(trigger.id);
   if (!start) return positions;
   const first = positions.get(trigger.ports[0]?.targets[0] ?? "");

@@ -1,8 +1,7 @@
 import type { Kind, Kinds } from "../api/queries";
-import type { Data } from "./types";
+import { asData, asList, asText, getIn, type Data, type Path } from "../lib/data";
 
 export type Point = { x: number; y: number };
-export type Path = (string | number)[];
 
 /** One `+` on a card. A condition has one for each branch. */
 export type Port = {
@@ -17,29 +16,7 @@ export type Port = {
 
 export type Card = { id: string; fields: Data; kind?: Kind; ports: Port[] };
 export type Link = { id: string; source: string; port: Port; target: string };
-export type Graph = { cards: Map<string, Card>; links: Link[] };
-
-export function isData(value: unknown): value is Data {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export function asData(value: unknown): Data {
-  return isData(value) ? value : {};
-}
-
-export function asList(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : value == null ? [] : [value];
-}
-
-export function asText(value: unknown): string {
-  return typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
-}
-
-export function getIn(value: unknown, [first, ...rest]: Path): unknown {
-  if (first === undefined) return value;
-  const has = typeof value === "object" && value !== null && Object.hasOwn(value, first);
-  return has ? getIn((value as Data)[first], rest) : undefined;
-}
+export type Graph = { cards: Map<string, Card>; links: Link[]; trigger?: Card };
 
 export function portsOf(fields: Data, kind: Kind | undefined): Port[] {
   const branching = kind?.ports.some((port) => port.within);
@@ -79,7 +56,8 @@ export function readGraph(data: Data, kinds: Kinds): Graph {
         .map((target) => ({ id: `${source}.${port.key} → ${target}`, source, port, target })),
     ),
   );
-  return { cards, links };
+  const trigger = [...cards.values()].find((card) => card.kind?.role === "trigger");
+  return { cards, links, trigger };
 }
 
 export function callsWorkflow(kind: Kind | undefined) {

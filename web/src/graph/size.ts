@@ -1,5 +1,6 @@
 // Cards have known sizes, so a graph is laid out before anything is drawn. graph.css agrees.
-import { asData, callsWorkflow, type Card } from "./model";
+import { asData } from "../lib/data";
+import { callsWorkflow, type Card } from "./model";
 
 export const HEAD = 56;
 export const ROW = 28;

@@ -1,6 +1,3 @@
-/** A workflow file as JSON. A draft may hold anything, so nothing about it is assumed. */
-export type Data = Record<string, unknown>;
-
 export type NodeRun = {
   status: "running" | "waiting" | "done" | "failed";
   /** The branch that a condition took, by name, or "else". */

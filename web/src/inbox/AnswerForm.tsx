@@ -3,9 +3,9 @@ import { useState, type FormEvent } from "react";
 import { create } from "zustand";
 import type { Schemas } from "../api/client";
 import { useSession } from "../api/session";
+import { readFields, type Fields, type Typed } from "../forms/declared";
+import { DeclaredFields } from "../forms/DeclaredFields";
 import { Button, Field, Textarea } from "../ui";
-import { readFields, type Fields, type Typed } from "./declared";
-import { DeclaredFields } from "./DeclaredFields";
 import type { Decision, Task } from "./queries";
 
 const REPLY_FIELDS = {

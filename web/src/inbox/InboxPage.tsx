@@ -2,10 +2,10 @@ import "./inbox.css";
 import { Inbox } from "lucide-react";
 import { useState } from "react";
 import { Navigate, NavLink, useNavigate, useParams } from "react-router";
+import { useWorkflowName } from "../api/queries";
 import { When } from "../runs/marks";
-import { useWorkflowName } from "../runs/queries";
 import { excerpt } from "../runs/values";
-import { Button, cx, Empty, ErrorNote, Loading, Select } from "../ui";
+import { Button, cx, Empty, ErrorNote, Loading, Options, Select } from "../ui";
 import { KINDS, useTasks, type Task, type TaskStatus } from "./queries";
 import { TaskView } from "./TaskView";
 
@@ -34,11 +34,7 @@ export function InboxPage() {
             value={status}
             onChange={(event) => show(event.target.value as TaskStatus)}
           >
-            {Object.entries(STATUSES).map(([value, label]) => (
-              <option key={value} value={value}>
-                {label}
-              </option>
-            ))}
+            <Options of={Object.entries(STATUSES)} />
           </Select>
         </header>
         <nav className="inbox-list" aria-label="Tasks">

@@ -1,7 +1,7 @@
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { CircleHelp, Hand, MessageCircleQuestion, ShieldCheck } from "lucide-react";
 import { api, type Schemas } from "../api/client";
-import { exactly } from "../api/json";
+import { exactly } from "../lib/json";
 
 export type Task = Required<Schemas["Task"]>;
 export type TaskStatus = Task["status"];

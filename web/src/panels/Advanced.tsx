@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { isError } from "../api/client";
 import type { Card } from "../graph/model";
 import { shapesOf, useForm } from "./form";
 import { Folded } from "./parts";
@@ -15,7 +16,8 @@ const NEEDS: Record<string, string> = { approval_timeout: "approval", ask_timeou
 
 type Props = {
   except: string[];
-  /** The fields that `children` edit. */ first?: string[];
+  /** The fields that `children` edit. */
+  first?: string[];
   children?: ReactNode;
 };
 
@@ -31,9 +33,7 @@ export function Advanced({ except, first = [], children }: Props) {
   return (
     <Folded
       title="Advanced"
-      forced={problems.some(
-        ({ field, severity }) => severity !== "warning" && inside.includes(field ?? ""),
-      )}
+      forced={problems.some((problem) => isError(problem) && inside.includes(problem.field ?? ""))}
     >
       {children}
       {rest.map((name) => (

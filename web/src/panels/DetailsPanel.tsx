@@ -1,8 +1,7 @@
-import { useDraft, useEditor } from "../editor/editor";
-import { setIn } from "../editor/edits";
-import { asText } from "../graph/model";
+import { useDraft, useEditor } from "../editor/context";
+import { asText, setIn } from "../lib/data";
 import { Checkbox, Field, Input, Note, Textarea } from "../ui";
-import { Declarations } from "./lists";
+import { Declarations } from "./Declarations";
 import { Section } from "./parts";
 
 function useHeader() {

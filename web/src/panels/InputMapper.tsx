@@ -1,11 +1,12 @@
 import { ListPlus } from "lucide-react";
 import { useId } from "react";
 import type { Schemas } from "../api/client";
-import { setIn } from "../editor/edits";
-import { asData, asText, sourceOf, SOURCES, type Source } from "../graph/model";
+import { sourceOf, SOURCES, type Source } from "../graph/model";
+import { asData, asText, setIn } from "../lib/data";
+import { plural } from "../lib/words";
 import { Button, Checkbox, Field, Note, Textarea } from "../ui";
+import { NameField, TypeField } from "./Declarations";
 import { essence, problemsAbout, useField, useForm, worded, type Shape } from "./form";
-import { NameField, TypeField } from "./lists";
 import { Item, Section, Segmented } from "./parts";
 import { useRows, type Row } from "./rows";
 import { TemplateField } from "./TemplateField";
@@ -61,7 +62,7 @@ export function InputMapper() {
               add(...unmapped.map((input): [string, unknown] => [input.name, blank(source, input)]))
             }
           >
-            Fill in {unmapped.length} declared {unmapped.length === 1 ? "input" : "inputs"}
+            Fill in {plural(unmapped.length, "declared input")}
           </Button>
         )}
       </div>

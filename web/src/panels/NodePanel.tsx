@@ -3,23 +3,15 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Copy, Trash2, X } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { api, data } from "../api/client";
-import { useDraft, useEditor, useView } from "../editor/editor";
-import { setIn } from "../editor/edits";
+import { useDraft, useEditor, useView } from "../editor/context";
 import { KindIcon } from "../graph/KindIcon";
-import { getIn, type Card } from "../graph/model";
-import type { Data } from "../graph/types";
+import { getIn, setIn, type Data } from "../lib/data";
 import { Button, IconButton, Note, toast } from "../ui";
-import { Advanced, fieldsOf } from "./Advanced";
+import { toneOf } from "../ui/Problems";
+import { fieldsOf } from "./Advanced";
 import { ActionForm, RunAgentForm } from "./delegation";
-import { WorkflowInputs } from "./DetailsPanel";
 import { FormContext, useForm } from "./form";
-import { InputMapper } from "./InputMapper";
-import { SchemaField } from "./SchemaField";
-import { ToolPreview } from "./ToolPreview";
-
-const MANY_TOOLS = 15;
-const TOOL_BASICS = ["name", "description", "inputs"];
-const RARE = ["approval", "approval_timeout", "repeatable", "max_steps", "ask_timeout"];
+import { KindForm } from "./KindForm";
 
 export function NodePanel({ id }: { id: string }) {
   const editor = useEditor();
@@ -122,7 +114,8 @@ function LooseProblems() {
   const { graph } = useEditor();
   const shown = fieldsOf(card);
   const loose = problems.filter(({ field }) => !shown.includes(field ?? ""));
-  return loose.map(({ field, message, severity }, n) => {
+  return loose.map((problem, n) => {
+    const { field, message } = problem;
     const port = card.ports.find(({ key }) => key === field);
     const alive = port?.targets.filter((target) => graph.cards.has(target)) ?? [];
     const removable =
@@ -131,7 +124,7 @@ function LooseProblems() {
       field in card.fields &&
       (!port || alive.length < port.targets.length);
     return (
-      <Note key={n} tone={severity === "warning" ? "warn" : "danger"}>
+      <Note key={n} tone={toneOf(problem)}>
         {message}
         {removable && (
           <Button small onClick={() => set({ [field]: port?.many ? alive : alive[0] })}>
@@ -141,41 +134,4 @@ function LooseProblems() {
       </Note>
     );
   });
-}
-
-/** Any other kind: its own fields first, and then what all tools share. */
-function KindForm() {
-  const { card } = useForm();
-  const isTool = card.kind?.role === "tool";
-  const own = ownFields(card);
-  const tools = card.ports.find((port) => port.many)?.targets ?? [];
-  return (
-    <>
-      <p className="muted">{card.kind?.summary.replaceAll("`", "")}</p>
-      {tools.length > MANY_TOOLS && (
-        <Note tone="warn">
-          With {tools.length} tools, a model often picks the wrong one. Move some to another agent,
-          and call that.
-        </Note>
-      )}
-      {own.map((name) => (
-        <SchemaField key={name} name={name} />
-      ))}
-      {card.kind?.role === "trigger" && <WorkflowInputs />}
-      {isTool && (
-        <>
-          <SchemaField name="name" placeholder={card.id} />
-          <SchemaField name="description" />
-          <InputMapper />
-          <ToolPreview />
-        </>
-      )}
-      <Advanced except={isTool ? [...own, ...TOOL_BASICS] : own} />
-    </>
-  );
-}
-
-function ownFields(card: Card) {
-  const later = card.kind?.role === "tool" ? [...RARE, ...TOOL_BASICS, "timeout", "team"] : RARE;
-  return fieldsOf(card).filter((name) => !later.includes(name));
 }

@@ -1,12 +1,17 @@
 // One field of a node, with the control that its JSON Schema calls for.
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { asData, asText } from "../graph/model";
-import { Checkbox, cx, Field, Input, Select, Textarea } from "../ui";
+import { asData, asText } from "../lib/data";
+import { labelOf } from "../lib/words";
+import { Checkbox, cx, Field, Input, Options, Select, Textarea } from "../ui";
+import { Approval } from "./Approval";
+import { Branches } from "./Branches";
+import { Declarations } from "./Declarations";
 import { useField, useForm } from "./form";
-import { Branches, Declarations, Variables, WORDS } from "./lists";
-import { JSON_VALUE, NUMBER, ParsedField, Section } from "./parts";
+import { JSON_VALUE, NUMBER, ParsedField, WORDS } from "./ParsedField";
+import { Section } from "./parts";
 import { TemplateField } from "./TemplateField";
+import { Variables } from "./Variables";
 
 const LABELS: Record<string, string> = {
   name: "Tool Name",
@@ -40,8 +45,7 @@ type Props = {
 export function SchemaField({ name, words, placeholder, ...given }: Props) {
   const { shape, value, text, hint, error, set } = useField(name);
   const { card, inspection, problems } = useForm();
-  const label =
-    given.label ?? LABELS[name] ?? name[0]!.toUpperCase() + name.slice(1).replaceAll("_", " ");
+  const label = given.label ?? LABELS[name] ?? labelOf(name);
   const field = { label, hint: given.hint ?? hint, error, aside: given.aside };
   const fallback = placeholder ?? asText(shape.default);
 
@@ -65,11 +69,7 @@ export function SchemaField({ name, words, placeholder, ...given }: Props) {
       <Field {...field} {...(named?.length === 0 && { error: <NoChoices name={name} /> })}>
         <Select value={chosen} onChange={({ target }) => set(target.value)}>
           {!choices.includes(chosen) && <option value={chosen}>{chosen || "Choose…"}</option>}
-          {choices.map((choice) => (
-            <option key={choice} value={choice}>
-              {words?.[choice] ?? choice}
-            </option>
-          ))}
+          <Options of={choices.map((choice) => [choice, words?.[choice] ?? choice])} />
         </Select>
       </Field>
     );
@@ -158,40 +158,6 @@ function NoChoices({ name }: { name: string }) {
   return (
     <>
       There is none that fits. <Link to="/settings">Add one in Settings.</Link>
-    </>
-  );
-}
-
-const APPROVALS = { never: false, always: true, sometimes: "{{ payload.amount > 100 }}" };
-
-function Approval() {
-  const { card, set } = useForm();
-  const { error } = useField("approval");
-  const value = card.fields.approval;
-  const chosen = typeof value === "string" ? "sometimes" : value ? "always" : "never";
-  return (
-    <>
-      <Field label="Approval" hint="A person must agree before the tool runs.">
-        <Select
-          value={chosen}
-          onChange={({ target }) =>
-            set({ approval: APPROVALS[target.value as typeof chosen] || undefined })
-          }
-        >
-          <option value="never">Never</option>
-          <option value="always">Always</option>
-          <option value="sometimes">When a test is true</option>
-        </Select>
-      </Field>
-      {typeof value === "string" && (
-        <TemplateField
-          label="Ask for approval if"
-          hint="The call's fields are under payload."
-          error={error}
-          value={value}
-          onChange={(approval) => set({ approval })}
-        />
-      )}
     </>
   );
 }

@@ -1,8 +1,10 @@
 import { Braces } from "lucide-react";
 import { useRef, type ComponentProps } from "react";
-import { useEditor, type Editor } from "../editor/editor";
+import { useEditor } from "../editor/context";
+import type { Editor } from "../editor/editor";
 import { member } from "../editor/edits";
-import { asData, callsWorkflow, type Card } from "../graph/model";
+import { callsWorkflow, type Card } from "../graph/model";
+import { asData } from "../lib/data";
 import { Button, cx, Field, Menu, MenuItem, Textarea } from "../ui";
 import { useForm, type NodeForm } from "./form";
 

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { asData, asText } from "../graph/model";
+import { asData, asText } from "../lib/data";
 import { Note } from "../ui";
 import { essence, useForm, type Shape } from "./form";
 import { Section, Segmented } from "./parts";

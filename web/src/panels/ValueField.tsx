@@ -1,8 +1,8 @@
 import { useState, type ReactNode } from "react";
-import { asText } from "../graph/model";
-import { Field, Select, Textarea } from "../ui";
+import { asText } from "../lib/data";
+import { Field, Options, Select, Textarea } from "../ui";
 import { essence, type Shape } from "./form";
-import { JSON_VALUE, NUMBER, ParsedField } from "./parts";
+import { JSON_VALUE, NUMBER, ParsedField } from "./ParsedField";
 
 const TYPES = { string: "Text", number: "Number", boolean: "True or false", json: "JSON" };
 type Type = keyof typeof TYPES;
@@ -62,11 +62,7 @@ export function ValueField({ label, value, shape, error, onChange }: Props) {
         onChange(converted(value, target.value as Type))
       )}
     >
-      {Object.entries(TYPES).map(([option, text]) => (
-        <option key={option} value={option}>
-          {text}
-        </option>
-      ))}
+      <Options of={Object.entries(TYPES)} />
     </select>
   );
   const field = { label, error, aside };
@@ -78,11 +74,7 @@ export function ValueField({ label, value, shape, error, onChange }: Props) {
           value={all.indexOf(value)}
           onChange={({ target }) => onChange(all[target.selectedIndex])}
         >
-          {all.map((choice, n) => (
-            <option key={n} value={n}>
-              {asText(choice)}
-            </option>
-          ))}
+          <Options of={all.map((choice, n) => [n, asText(choice)])} />
         </Select>
       </Field>
     );

@@ -1,7 +1,7 @@
 import { createContext, use } from "react";
-import type { Problem, Schemas } from "../api/client";
-import { asData, asText, type Card } from "../graph/model";
-import type { Data } from "../graph/types";
+import { isError, type Problem, type Schemas } from "../api/client";
+import type { Card } from "../graph/model";
+import { asData, asText, type Data } from "../lib/data";
 
 /** The part of JSON Schema that the forms read. */
 export type Shape = {
@@ -49,7 +49,7 @@ export function useField(name: string) {
   const { card, problems, set } = useForm();
   const shape = essence(shapesOf(card)[name] ?? {});
   const value = card.fields[name];
-  const errors = problems.filter(({ field, severity }) => field === name && severity !== "warning");
+  const errors = problems.filter((problem) => problem.field === name && isError(problem));
   const missing = errors.length > 0 && (value ?? "") === "";
   return {
     shape,

@@ -1,8 +1,7 @@
 // Pieces that several forms are made of.
 import { ChevronRight, Trash2 } from "lucide-react";
-import { useId, useState, type ComponentProps, type ReactNode } from "react";
-import { parseExactly } from "../api/json";
-import { Button, cx, Field, Input } from "../ui";
+import { useId, useState, type ReactNode } from "react";
+import { Button, cx } from "../ui";
 import { useField, useForm } from "./form";
 
 export function Section({
@@ -110,61 +109,5 @@ export function Segmented<T extends string>({ label, options, value, onChange }:
         </label>
       ))}
     </div>
-  );
-}
-
-export type Notation = {
-  show: (value: unknown) => string;
-  read: (text: string) => unknown;
-  fault: string;
-};
-
-export const NUMBER: Notation = {
-  show: (value) => String(value ?? ""),
-  read(text) {
-    if (!text.trim()) return undefined;
-    if (/^-?[1-9]\d{15,}$/.test(text.trim())) return parseExactly(text);
-    if (!(Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER)) throw new RangeError();
-    return Number(text);
-  },
-  fault: "This is not a number that can be kept exactly, so it is not saved.",
-};
-
-export const JSON_VALUE: Notation = {
-  show: (value) => JSON.stringify(value) ?? "",
-  read: (text) => (text.trim() ? parseExactly(text) : undefined),
-  fault: "This is not JSON yet, so it is not saved.",
-};
-
-type ParsedProps = Omit<ComponentProps<typeof Field>, "children"> & {
-  notation: Notation;
-  value: unknown;
-  placeholder?: string;
-  onChange: (value: unknown) => void;
-};
-
-/** Shows what is being typed, and passes it on whenever it reads as a value. */
-export function ParsedField({ notation, value, placeholder, onChange, ...field }: ParsedProps) {
-  const [typed, setTyped] = useState<{ text: string; bad: boolean }>();
-  function type(text: string) {
-    let read;
-    try {
-      read = notation.read(text);
-    } catch {
-      return setTyped({ text, bad: true });
-    }
-    setTyped({ text, bad: false });
-    onChange(read);
-  }
-  return (
-    <Field {...field} error={typed?.bad ? notation.fault : field.error}>
-      <Input
-        value={typed?.text ?? notation.show(value)}
-        placeholder={placeholder}
-        inputMode={notation === NUMBER ? "decimal" : undefined}
-        onChange={(event) => type(event.target.value)}
-        onBlur={() => !typed?.bad && setTyped(undefined)}
-      />
-    </Field>
   );
 }

@@ -1,7 +1,6 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { useState } from "react";
-import { asData } from "../graph/model";
-import type { Data } from "../graph/types";
+import { asData, type Data } from "../lib/data";
 
 /** `key` is its name in the file: the last one that was neither blank nor taken. */
 type Entry = { uid: number; name: string; key?: string; value: unknown };

@@ -1,11 +1,9 @@
-import { ArrowUpRight } from "lucide-react";
-import { Link } from "react-router";
-import { useMayOpen } from "../api/me";
+import { useWorkflowName } from "../api/queries";
+import { plural } from "../lib/words";
 import { Note } from "../ui";
-import { cost, plural, runPath, versionName, type Usage } from "./format";
-import { BranchPill, Payload, StateBadge } from "./marks";
-import { useWorkflowName } from "./queries";
-import { nameOf, RowIcon } from "./Timeline";
+import { cost, runPath, versionName, type Usage } from "./format";
+import { BranchPill, Onward, Payload, StateBadge } from "./marks";
+import { nameOf, RowIcon } from "./TimelineRow";
 import { elapsed, type Row, type Run, type Step } from "./tree";
 import { Labelled, Value } from "./Value";
 
@@ -45,16 +43,6 @@ function usageOf(usage: Usage | undefined): string[] {
   if (!usage?.model_calls) return [];
   const [sent, made] = [usage.input_tokens, usage.output_tokens].map((n) => n.toLocaleString());
   return [plural(usage.model_calls, "model call"), `${sent} tokens in, ${made} out`, cost(usage)];
-}
-
-export function Onward({ to, children }: { to: string; children: string }) {
-  if (!useMayOpen()(to)) return null;
-  return (
-    <Link to={to} className="button small">
-      {children}
-      <ArrowUpRight />
-    </Link>
-  );
 }
 
 function Shown({ label, value }: { label: string; value: unknown }) {

@@ -3,7 +3,7 @@ import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import { Activity, CornerDownRight, SearchX } from "lucide-react";
 import { Link } from "react-router";
 import { api, data } from "../api/client";
-import { useWorkflows } from "../api/queries";
+import { useWorkflowName, useWorkflows } from "../api/queries";
 import {
   Badge,
   Button,
@@ -13,14 +13,14 @@ import {
   Field,
   Input,
   Loading,
+  Options,
   Page,
   Select,
 } from "../ui";
 import { useQueryState } from "./address";
 import { cost, runPath, tokens, versionName } from "./format";
 import { StateBadge, STATES, When } from "./marks";
-import { useWorkflowName } from "./queries";
-import { elapsed, isJob, type Run, type State } from "./tree";
+import { isJob, timeOf, type Run, type State } from "./tree";
 import { excerpt } from "./values";
 
 const PERIODS = { 1: "Last hour", 24: "Last 24 hours", 168: "Last 7 days", 720: "Last 30 days" };
@@ -105,17 +105,13 @@ function FilterBar({
   onChange: (changed: Filters) => void;
 }) {
   const workflows = useWorkflows().data ?? [];
-  const choice = (label: string, key: keyof Filters, any: string, options: string[][]) => (
+  const choice = (label: string, key: keyof Filters, any: string, options: [string, string][]) => (
     <Field label={label}>
       <Select
         value={filters[key] ?? ""}
         onChange={(event) => onChange({ [key]: event.target.value })}
       >
-        {[["", any], ...options].map(([value, text]) => (
-          <option key={value} value={value}>
-            {text}
-          </option>
-        ))}
+        <Options of={[["", any], ...options]} />
       </Select>
     </Field>
   );
@@ -196,9 +192,7 @@ function RunTable({ runs }: { runs: Run[] }) {
               </td>
               <td className="figure muted">{tokens(run.usage)}</td>
               <td className="figure muted">{cost(run.usage)}</td>
-              <td className="figure muted">
-                {elapsed({ start: run.started_at, end: run.ended_at ?? undefined })}
-              </td>
+              <td className="figure muted">{timeOf(run)}</td>
               <td className="figure muted">
                 <When at={run.started_at} />
               </td>

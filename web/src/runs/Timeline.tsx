@@ -1,19 +1,4 @@
-import {
-  ArrowUpRight,
-  Bot,
-  ChevronRight,
-  Circle,
-  Flag,
-  Hand,
-  Sparkles,
-  Split,
-  UserRound,
-  Variable,
-  Workflow,
-  Wrench,
-  Zap,
-  type LucideIcon,
-} from "lucide-react";
+import { ChevronRight } from "lucide-react";
 import {
   useEffect,
   useMemo,
@@ -22,48 +7,16 @@ import {
   type CSSProperties,
   type KeyboardEvent,
 } from "react";
-import { Link, useNavigate } from "react-router";
-import { Badge, cx } from "../ui";
-import { cost, runPath, tokens, versionName } from "./format";
-import { BranchPill, StateIcon, STATES, useNow } from "./marks";
-import { useWorkflowName } from "./queries";
-import { elapsed, flatten, isJob, type Row, type Step } from "./tree";
-import { excerpt } from "./values";
+import { useNavigate } from "react-router";
+import { useWorkflowName } from "../api/queries";
+import { cx } from "../ui";
+import { cost, runPath, tokens } from "./format";
+import { useNow } from "./marks";
+import { Bar, Label, nameOf } from "./TimelineRow";
+import { elapsed, flatten, type Row } from "./tree";
 
 const ROW_HEIGHT = 30;
 const PAGE = 10; // only a window's worth of rows is drawn, with a page to spare at each end
-
-const ICONS: Record<string, LucideIcon> = {
-  run: Workflow,
-  call: Zap,
-  agent: Bot,
-  model: Sparkles,
-  tool: Wrench,
-  condition: Split,
-  set: Variable,
-  end: Flag,
-  handoff: Hand,
-  task: UserRound,
-};
-
-export function RowIcon({ row: { step } }: { row: Row }) {
-  const Icon = ICONS[step?.child_run ? "call" : (step?.kind ?? "run")] ?? Circle;
-  return <Icon className="timeline-icon" />;
-}
-
-export function nameOf(step: Step): string {
-  return step.model || step.name || step.node;
-}
-
-function summaryOf(step: Step): string {
-  if (step.error) return step.error;
-  if (step.calls) return `calls ${step.calls.map((call) => call.name).join(", ")}`;
-  if (step.kind === "agent") return "";
-  const answer = step.task && (step.output as { decision: string; by: string } | undefined);
-  if (answer) return [answer.decision, answer.by].filter(Boolean).join(" · ");
-  if (step.task) return "";
-  return excerpt(step.input ?? step.output ?? "");
-}
 
 type Props = { head: Row; selected: Row; onSelect: (row: Row) => void };
 
@@ -166,61 +119,5 @@ export function Timeline({ head, selected, onSelect }: Props) {
         </div>
       </div>
     </div>
-  );
-}
-
-function Label({ row, name }: { row: Row; name: string }) {
-  const { run, step, state } = row;
-  return (
-    <>
-      <RowIcon row={row} />
-      <span className="timeline-name truncate" title={name}>
-        {name}
-      </span>
-      {!step && <span className="muted small">{versionName(run.version)}</span>}
-      {!step && isJob(run) && <Badge>job</Badge>}
-      {(!step || state !== "completed") && <StateIcon state={state} />}
-      {step?.branch && <BranchPill branch={step.branch} />}
-      {step?.effect && step.ok && (
-        <span className="badge warn" title="It changed something outside Depute">
-          effect
-        </span>
-      )}
-      {step && (
-        <span className={cx("timeline-summary truncate", state === "failed" && "failed")}>
-          {summaryOf(step)}
-        </span>
-      )}
-      {!step && row.parent && (
-        <Link
-          to={runPath(run.id)}
-          className="timeline-open"
-          aria-label={`Open the run of ${name}`}
-          title="Open this run on its own page"
-          tabIndex={-1}
-          onClick={(event) => event.stopPropagation()}
-        >
-          <ArrowUpRight />
-        </Link>
-      )}
-    </>
-  );
-}
-
-function Bar({ row, span }: { row: Row; span: { start: number; end: number } }) {
-  const share = (seconds: number) => `${(100 * seconds) / (span.end - span.start)}%`;
-  const place = {
-    left: share(row.start - span.start),
-    width: share((row.end ?? span.end) - row.start),
-  };
-  const settled = row.step?.task ? "warn" : "accent";
-  const tone = row.state === "completed" ? settled : STATES[row.state].tone;
-  return (
-    <span className="timeline-track">
-      <span
-        className={cx("timeline-bar", tone, row.children.length > 0 && "holds")}
-        style={place}
-      />
-    </span>
   );
 }

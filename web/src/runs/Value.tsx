@@ -1,7 +1,7 @@
 import "./value.css";
 import { useState, type ReactNode } from "react";
-import { cx } from "../ui";
-import { plural } from "./format";
+import { plural } from "../lib/words";
+import { cx, TextButton } from "../ui";
 import { columnsOf, isObject, unwrap } from "./values";
 
 const ITEMS_SHOWN = 20;
@@ -22,9 +22,7 @@ export function Value({ value: given, whole = false, marks, depth = 0 }: Props) 
   const [expanded, setExpanded] = useState(false);
   const value = whole ? given : unwrap(given);
   const more = (label: string) => (
-    <button type="button" className="value-more" onClick={() => setExpanded(true)}>
-      {label}
-    </button>
+    <TextButton onClick={() => setExpanded(true)}>{label}</TextButton>
   );
 
   if (typeof value === "string" && value) {

@@ -1,5 +1,5 @@
 import { Hourglass } from "lucide-react";
-import { Onward } from "./Inspector";
+import { Onward } from "./marks";
 import { openTasks, type Run, type Runs, type Step } from "./tree";
 import { excerpt } from "./values";
 

@@ -23,10 +23,6 @@ export function cost(usage: Usage | undefined): string {
   return `$${usage.cost.toFixed(usage.cost < 1 && usage.cost > 0 ? 4 : 2)}`;
 }
 
-export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 const RELATIVE = new Intl.RelativeTimeFormat("en");
 const UNITS = [
   ["day", 86_400],

@@ -1,7 +1,17 @@
 /** Small pieces that the run view, the chat and the inbox all show. */
 import "./marks.css";
-import { Ban, CircleCheck, CircleX, Hourglass, LoaderCircle, type LucideIcon } from "lucide-react";
+import {
+  ArrowUpRight,
+  Ban,
+  CircleCheck,
+  CircleX,
+  Hourglass,
+  LoaderCircle,
+  type LucideIcon,
+} from "lucide-react";
 import { useEffect, useState } from "react";
+import { Link } from "react-router";
+import { useMayOpen } from "../api/me";
 import { Badge, cx, type Tone } from "../ui";
 import { relative } from "./format";
 import type { State, Step } from "./tree";
@@ -69,4 +79,14 @@ export function Payload({ step }: { step: Step }) {
   );
   const hidden = step.key.includes("/") ? (step.hidden ?? []) : [];
   return <Value value={step.input} marks={Object.fromEntries(hidden.map((key) => [key, mark]))} />;
+}
+
+export function Onward({ to, children }: { to: string; children: string }) {
+  if (!useMayOpen()(to)) return null;
+  return (
+    <Link to={to} className="button small">
+      {children}
+      <ArrowUpRight />
+    </Link>
+  );
 }

@@ -1,9 +1,7 @@
 import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
-import { useCallback } from "react";
 import { api, ApiError, data, queryClient } from "../api/client";
-import { exactly } from "../api/json";
-import { useWorkflows } from "../api/queries";
-import { toast } from "../ui";
+import { exactly } from "../lib/json";
+import { report } from "../ui/Problems";
 import { isOver, rootOf, type Run, type Runs } from "./tree";
 
 async function fetchTree(id: string): Promise<Run[]> {
@@ -56,16 +54,10 @@ export function useCancel() {
   return useMutation({
     mutationFn: (id: string) =>
       data(api.POST("/api/runs/{id}/cancel", { params: { path: { id } } })),
-    onError: (error) => toast(error.message, "danger"),
+    onError: report,
     onSettled: (_, __, id) => {
       void queryClient.invalidateQueries({ queryKey: ["tasks"] });
       return refreshRun(id);
     },
   });
-}
-
-/** A workflow's name, or its id once it is gone. */
-export function useWorkflowName() {
-  const workflows = useWorkflows().data;
-  return useCallback((id: string) => workflows?.find((w) => w.id === id)?.name ?? id, [workflows]);
 }

@@ -113,6 +113,10 @@ export function flatten(row: Row, closed?: ReadonlySet<string>, rows: Row[] = []
   return rows;
 }
 
+export function timeOf(run: Run): string {
+  return elapsed({ start: run.started_at, end: run.ended_at ?? undefined });
+}
+
 export function elapsed(row: Pick<Row, "start" | "end">): string {
   return row.end === undefined ? "" : duration((row.end - row.start) * 1000);
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { parseExactly } from "../lib/json";
 import { cost, duration } from "./format";
-import { parseExactly } from "../api/json";
 import { columnsOf, excerpt, unwrap } from "./values";
 
 test("JSON in text is unwrapped however often it was encoded, and other text is left alone", () => {

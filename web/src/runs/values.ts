@@ -1,4 +1,4 @@
-import { parseExactly } from "../api/json";
+import { parseExactly } from "../lib/json";
 
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null;
@@ -42,14 +42,4 @@ export function columnsOf(value: unknown): string[] | undefined {
     Object.keys(row).length === keys.length &&
     keys.every((key) => Object.hasOwn(row, key) && !isObject(unwrap(row[key])));
   return keys.length && value.every(fits) ? keys : undefined;
-}
-
-/** What was typed into a JSON box, if that is an object. An empty box is an empty one. */
-export function parseObject(text: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = parseExactly(text.trim() || "{}");
-    return isObject(value) && !Array.isArray(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
 }

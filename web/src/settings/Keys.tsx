@@ -1,9 +1,10 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Ban, KeyRound, Plus, RefreshCw } from "lucide-react";
 import { useState } from "react";
 import { api, data, queryClient, type Schemas } from "../api/client";
 import { useMe } from "../api/me";
 import { Badge, Button, Dialog, ErrorNote, Field, IconButton, Input, Note, toast } from "../ui";
+import { Confirm } from "../ui/Confirm";
 import { NewKey, ROLES } from "./NewKey";
 
 type Key = Schemas["Key"];
@@ -137,30 +138,21 @@ type EndingProps = {
 
 function Ending({ target: { id, name }, revoking, onClose, onDone }: EndingProps) {
   const params = { path: { id } };
-  const change = useMutation({
-    mutationFn: async () => {
-      if (!revoking) return data(api.POST("/api/keys/{id}/rotate", { params }));
-      await api.DELETE("/api/keys/{id}", { params });
-      toast(`Revoked ${name}.`);
-    },
-    onSuccess: (issued) => onDone(issued),
-  });
-  const verb = revoking ? "Revoke" : "Rotate";
+  const rotate = () => data(api.POST("/api/keys/{id}/rotate", { params })).then(onDone);
+  async function revoke() {
+    await api.DELETE("/api/keys/{id}", { params });
+    toast(`Revoked ${name}.`);
+    onDone();
+  }
   return (
-    <Dialog title={`${verb} ${name}?`} onClose={onClose}>
-      <p>
-        Its secret stops working at once, and so do the browser tokens made with it.{" "}
-        {revoking
-          ? "This cannot be undone."
-          : "You get a new secret, which keeps its conversations."}
-      </p>
-      <ErrorNote error={change.error} />
-      <div className="dialog-actions">
-        <Button onClick={onClose}>Cancel</Button>
-        <Button variant="danger" disabled={change.isPending} onClick={() => change.mutate()}>
-          {verb}
-        </Button>
-      </div>
-    </Dialog>
+    <Confirm
+      verb={revoking ? "Revoke" : "Rotate"}
+      name={name}
+      act={revoking ? revoke : rotate}
+      onClose={onClose}
+    >
+      Its secret stops working at once, and so do the browser tokens made with it.{" "}
+      {revoking ? "This cannot be undone." : "You get a new secret, which keeps its conversations."}
+    </Confirm>
   );
 }

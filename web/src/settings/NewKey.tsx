@@ -2,7 +2,20 @@ import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, data, type Schemas } from "../api/client";
 import { useWorkflows } from "../api/queries";
-import { Button, Checkbox, Dialog, ErrorNote, Field, Input, Select, Textarea } from "../ui";
+import { parseObject } from "../lib/json";
+import { commaList } from "../lib/words";
+import {
+  Actions,
+  Button,
+  Checkbox,
+  Dialog,
+  ErrorNote,
+  Field,
+  Input,
+  Options,
+  Select,
+  Textarea,
+} from "../ui";
 
 type Role = Schemas["Key"]["role"];
 
@@ -17,11 +30,9 @@ export const ROLES: Record<Role, { label: string; may: string }> = {
 };
 
 function context(text: string) {
-  try {
-    return text.trim() ? JSON.parse(text) : null;
-  } catch {
-    throw new Error('The fixed ctx must be a JSON object, such as {"customer": {"id": "c1"}}.');
-  }
+  const ctx = text ? parseObject(text) : null;
+  if (ctx !== undefined) return ctx;
+  throw new Error('The fixed ctx must be a JSON object, such as {"customer": {"id": "c1"}}.');
 }
 
 type Props = { onClose: () => void; onMade: (issued: Schemas["IssuedKey"]) => void };
@@ -37,10 +48,7 @@ export function NewKey({ onClose, onMade }: Props) {
         name: text("name"),
         workflows: form.getAll("workflow").map(String),
         ctx: context(text("ctx")),
-        teams: text("teams")
-          .split(",")
-          .map((team) => team.trim())
-          .filter(Boolean),
+        teams: commaList(text("teams")),
       };
       return data(api.POST("/api/keys", { body }));
     },
@@ -60,11 +68,7 @@ export function NewKey({ onClose, onMade }: Props) {
         </Field>
         <Field label="Role" hint={ROLES[role].may}>
           <Select value={role} onChange={(event) => setRole(event.target.value as Role)}>
-            {Object.entries(ROLES).map(([value, { label }]) => (
-              <option key={value} value={value}>
-                {label}
-              </option>
-            ))}
+            <Options of={Object.entries(ROLES).map(([role, { label }]) => [role, label])} />
           </Select>
         </Field>
         {role === "operator" && (
@@ -87,12 +91,11 @@ export function NewKey({ onClose, onMade }: Props) {
           </>
         )}
         <ErrorNote error={create.error} />
-        <div className="dialog-actions">
-          <Button onClick={onClose}>Cancel</Button>
+        <Actions onCancel={onClose}>
           <Button type="submit" variant="primary" disabled={create.isPending}>
             Create key
           </Button>
-        </div>
+        </Actions>
       </form>
     </Dialog>
   );

@@ -1,10 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState, type FormEvent } from "react";
 import { api, ApiError, data, queryClient, type Schemas } from "../api/client";
-import { Button, Dialog, Field, Input, Note, Select, toast } from "../ui";
-import { Refusal } from "../versions/Problems";
-import { KIND_FIELD, kindName, NOUNS, type Fields, type Schema, type Section } from "./schema";
-import { SettingField, toFields, toForm } from "./SettingField";
+import type { Data } from "../lib/data";
+import { Actions, Button, Dialog, Field, Input, Note, Options, Select, toast } from "../ui";
+import { Refusal } from "../ui/Problems";
+import { toFields, toForm } from "./form";
+import { KIND_FIELD, kindName, NOUNS, type Schema, type Section } from "./schema";
+import { SettingField } from "./SettingField";
 
 const FILE_ONLY = ["command", "env"];
 const ADVANCED = ["timeout", "price", "options"];
@@ -21,7 +23,7 @@ type Props = {
 
 export function SettingDialog({ section, setting, revision, settings, schemas, onClose }: Props) {
   const kindField = KIND_FIELD[section];
-  const stored: Fields = setting?.fields ?? {};
+  const stored: Data = setting?.fields ?? {};
   const others = settings[section]
     .map((each) => each.name)
     .filter((each) => each !== setting?.name);
@@ -91,11 +93,12 @@ export function SettingDialog({ section, setting, revision, settings, schemas, o
           </Field>
           <Field label={section === "models" ? "Provider" : "Type"}>
             <Select value={kind} onChange={(event) => setKind(event.target.value)}>
-              {[...new Set([...Object.keys(schemas), kind])].map((each) => (
-                <option key={each} value={each}>
-                  {kindName(each)}
-                </option>
-              ))}
+              <Options
+                of={[...new Set([...Object.keys(schemas), kind])].map((each) => [
+                  each,
+                  kindName(each),
+                ])}
+              />
             </Select>
           </Field>
         </div>
@@ -121,12 +124,11 @@ export function SettingDialog({ section, setting, revision, settings, schemas, o
           ) : (
             <Refusal error={save.error} />
           )}
-          <div className="dialog-actions">
-            <Button onClick={onClose}>Cancel</Button>
+          <Actions onCancel={onClose}>
             <Button variant="primary" type="submit" disabled={save.isPending || conflict}>
               Save
             </Button>
-          </div>
+          </Actions>
         </div>
       </form>
     </Dialog>

@@ -1,8 +1,9 @@
 import { Plus, X } from "lucide-react";
 import type { ComponentProps } from "react";
-import { parseObject } from "../runs/values";
-import { Button, Field, IconButton, Input, Select, Textarea } from "../ui";
-import type { Fields, Schema } from "./schema";
+import { labelOf } from "../lib/words";
+import { Button, Field, IconButton, Input, Select, Textarea, TextButton } from "../ui";
+import type { Form, Secret } from "./form";
+import type { Schema } from "./schema";
 
 const LABELS: Record<string, string> = {
   name: "Model name",
@@ -11,56 +12,6 @@ const LABELS: Record<string, string> = {
   url: "URL",
   openapi: "OpenAPI document",
 };
-
-/** `stored` is the masked value, which is sent back unless something has been typed over it. */
-type Secret = { stored?: string; typed: string };
-
-export type Form = {
-  texts: Record<string, string>;
-  key: Secret;
-  headers: (Secret & { name: string })[];
-  price: { input: string; output: string };
-};
-
-export function toForm({ api_key, headers, price, options, ...rest }: Fields): Form {
-  const { input = "", output = "" } = (price ?? {}) as Fields;
-  const texts = Object.fromEntries(
-    Object.entries(rest).map(([key, value]) => [key, String(value ?? "")]),
-  );
-  return {
-    texts: { ...texts, options: options ? JSON.stringify(options) : "" },
-    key: { stored: api_key ? String(api_key) : undefined, typed: "" },
-    headers: Object.entries(headers ?? {}).map(([name, value]) => ({
-      name,
-      stored: String(value),
-      typed: "",
-    })),
-    price: { input: String(input), output: String(output) },
-  };
-}
-
-/** The entry for depute.yaml. An empty field is left out. */
-export function toFields({ texts, key, headers, price }: Form, keys: string[]): Fields {
-  const secret = ({ stored, typed }: Secret) => typed || (stored ?? "");
-  const number = (text = "") =>
-    text.trim() && Number.isFinite(Number(text)) ? Number(text) : text;
-  const named = headers.filter((header) => header.name.trim() || header.typed);
-  const options = keys.includes("options") && texts.options?.trim() && parseObject(texts.options);
-  if (options === undefined && texts.options)
-    throw new Error('Write Options as a JSON object, such as {"top_p": 0.9}.');
-  const special: Fields = {
-    api_key: secret(key),
-    headers: named.length ? Object.fromEntries(named.map((h) => [h.name.trim(), secret(h)])) : "",
-    price:
-      price.input || price.output
-        ? { input: number(price.input), output: number(price.output) }
-        : "",
-    timeout: number(texts.timeout),
-    options: options || "",
-  };
-  const entries = keys.map((name) => [name, special[name] ?? texts[name]?.trim() ?? ""]);
-  return Object.fromEntries(entries.filter(([, value]) => value !== ""));
-}
 
 type Props = {
   name: string;
@@ -73,7 +24,7 @@ type Props = {
 
 export function SettingField({ name, schema, others, form, onChange }: Props) {
   const { description = "", default: fallback } = schema.properties![name]!;
-  const label = LABELS[name] ?? name[0]!.toUpperCase() + name.slice(1);
+  const label = LABELS[name] ?? labelOf(name);
   const hint = description
     .split("`")
     .map((part, n) => (n % 2 ? <code key={n}>{part}</code> : part));
@@ -104,13 +55,7 @@ export function SettingField({ name, schema, others, form, onChange }: Props) {
   }
   if (name === "api_key") {
     const remove = form.key.stored && (
-      <button
-        type="button"
-        className="value-more"
-        onClick={() => onChange({ ...form, key: { typed: "" } })}
-      >
-        Use no key
-      </button>
+      <TextButton onClick={() => onChange({ ...form, key: { typed: "" } })}>Use no key</TextButton>
     );
     return (
       <Field label={label} hint="A new key goes to .env, and is never shown again." aside={remove}>

@@ -3,7 +3,6 @@ import { useQuery } from "@tanstack/react-query";
 import { api, data } from "../api/client";
 
 export type Section = "models" | "connections";
-export type Fields = Record<string, unknown>;
 
 export type Schema = {
   description?: string;

@@ -25,7 +25,7 @@ const pages = [
   { path: "/runs", element: <RunsPage /> },
   { path: "/runs/:id", element: <RunPage /> },
   { path: "/inbox/:id?", element: <InboxPage /> },
-  { path: "/settings/:section?", element: <SettingsPage /> },
+  { path: "/settings", element: <SettingsPage /> },
   { path: "*", element: missing },
 ];
 

@@ -32,6 +32,11 @@ export function IconButton({ label, className, ...rest }: ButtonProps & { label:
   return <Button variant="ghost" className={names} aria-label={label} title={label} {...rest} />;
 }
 
+/** A lesser action, drawn like a link. */
+export function TextButton(props: ComponentProps<"button">) {
+  return <button type="button" className="text-button" {...props} />;
+}
+
 const FieldContext = createContext({});
 
 type FieldProps = {
@@ -82,6 +87,15 @@ export function Textarea({ className, rows = 2, ...rest }: ComponentProps<"texta
 
 export function Select({ className, ...rest }: ComponentProps<"select">) {
   return <select className={cx("input", className)} {...use(FieldContext)} {...rest} />;
+}
+
+/** A select's options, each a value and its text. */
+export function Options({ of }: { of: (readonly [string | number, string])[] }) {
+  return of.map(([value, text]) => (
+    <option key={value} value={value}>
+      {text}
+    </option>
+  ));
 }
 
 export function Checkbox({ label, ...rest }: ComponentProps<"input"> & { label: string }) {

@@ -3,7 +3,7 @@
 import { X, type LucideIcon } from "lucide-react";
 import { Dialog as RadixDialog, DropdownMenu } from "radix-ui";
 import { useState, type ReactNode } from "react";
-import { cx, IconButton } from "./controls";
+import { Button, cx, IconButton } from "./controls";
 
 type DialogProps = {
   title: string;
@@ -36,6 +36,15 @@ export function Dialog({ title, onClose, wide, bare, children }: DialogProps) {
         </RadixDialog.Content>
       </RadixDialog.Portal>
     </RadixDialog.Root>
+  );
+}
+
+export function Actions({ onCancel, children }: { onCancel: () => void; children: ReactNode }) {
+  return (
+    <div className="dialog-actions">
+      <Button onClick={onCancel}>Cancel</Button>
+      {children}
+    </div>
   );
 }
 

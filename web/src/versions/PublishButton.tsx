@@ -2,11 +2,11 @@ import "./versions.css";
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { Rocket } from "lucide-react";
 import { useState } from "react";
-import { api, data, type Schemas } from "../api/client";
+import { api, data, isError, type Schemas } from "../api/client";
 import { refreshWorkflows } from "../api/queries";
-import { plural } from "../runs/format";
-import { Badge, Button, Checkbox, Dialog, ErrorNote, Loading, Note, toast } from "../ui";
-import { Problems } from "./Problems";
+import { plural } from "../lib/words";
+import { Actions, Badge, Button, Checkbox, Dialog, ErrorNote, Loading, Note, toast } from "../ui";
+import { Problems, report } from "../ui/Problems";
 
 export type PublishButtonProps = {
   workflow: string;
@@ -19,11 +19,7 @@ type Release = Schemas["Release"];
 /** The last control of the editor's header. */
 export function PublishButton({ workflow, flush }: PublishButtonProps) {
   const [open, setOpen] = useState(false);
-  const show = () =>
-    flush().then(
-      () => setOpen(true),
-      (error: Error) => toast(error.message, "danger"),
-    );
+  const show = () => flush().then(() => setOpen(true), report);
   return (
     <>
       <Button variant="primary" icon={Rocket} onClick={show}>
@@ -62,7 +58,7 @@ function PublishDialog({ id, onClose }: { id: string; onClose: () => void }) {
     onSettled: refreshWorkflows,
   });
 
-  const errors = release?.problems.filter((problem) => problem.severity !== "warning") ?? [];
+  const errors = release?.problems.filter(isError) ?? [];
   const count = together.length + (release?.workflow.status === "published" ? 0 : 1);
   const ready = release && !preview.isPlaceholderData && !errors.length && count > 0;
   return (
@@ -80,8 +76,7 @@ function PublishDialog({ id, onClose }: { id: string; onClose: () => void }) {
         </>
       )}
       {!errors.length && <ErrorNote error={publish.error} />}
-      <div className="dialog-actions">
-        <Button onClick={onClose}>Cancel</Button>
+      <Actions onCancel={onClose}>
         <Button
           variant="primary"
           disabled={!ready || publish.isPending}
@@ -89,7 +84,7 @@ function PublishDialog({ id, onClose }: { id: string; onClose: () => void }) {
         >
           {count > 1 ? `Publish ${count} workflows` : "Publish"}
         </Button>
-      </div>
+      </Actions>
     </Dialog>
   );
 }

@@ -14,9 +14,11 @@ import {
   Field,
   Loading,
   Note,
+  Options,
   Select,
   toast,
 } from "../ui";
+import { report } from "../ui/Problems";
 import { Diff, type Sides } from "./Diff";
 
 export type VersionsPanelProps = { workflow: string; flush: () => Promise<void> };
@@ -47,17 +49,12 @@ export function VersionsPanel({ workflow: id, flush }: VersionsPanelProps) {
       );
     },
     onError: async (error, { number }) => {
-      if (!(error instanceof ApiError && error.code === "unpublished_draft"))
-        return toast(error.message, "danger");
+      if (!(error instanceof ApiError && error.code === "unpublished_draft")) return report(error);
       setAtRisk({ number, discard: (await history.refetch()).data?.draft });
     },
     onSettled: refreshWorkflows,
   });
-  const compare = (sides: Sides) =>
-    flush().then(
-      () => setCompared(sides),
-      (error: Error) => toast(error.message, "danger"),
-    );
+  const compare = (sides: Sides) => flush().then(() => setCompared(sides), report);
 
   if (!history.data) return history.error ? <ErrorNote error={history.error} /> : <Loading />;
   const { items, draft } = history.data;
@@ -187,11 +184,7 @@ function Side({ label, versions, value, onChange }: SideProps) {
         onChange={(event) => onChange(Number(event.target.value) || undefined)}
       >
         <option value="">Draft</option>
-        {versions.map(({ number }) => (
-          <option key={number} value={number}>
-            Version {number}
-          </option>
-        ))}
+        <Options of={versions.map(({ number }) => [number, `Version ${number}`])} />
       </Select>
     </Field>
   );

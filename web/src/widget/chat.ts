@@ -1,5 +1,6 @@
 /** The conversation. The server's copy is the truth, and is read again after every change. */
-import { eventsOf, Refused, type connect, type Message } from "./server";
+import { readEvents } from "../lib/events";
+import { Refused, type connect, type Message } from "./server";
 
 const TRIES = 6;
 const NOTICES = {
@@ -69,7 +70,7 @@ export class Chat {
         const headers = { "Last-Event-ID": `${this.lastId}` };
         const late = await this.request((_, chat) => `${chat}/events`, { headers, signal });
         tries = 0;
-        for await (const events of eventsOf(late))
+        for await (const events of readEvents(late))
           if (events.some((event) => event.type === "message"))
             await this.read().then(this.changed);
       } catch (error) {
@@ -125,7 +126,7 @@ export class Chat {
   private async show(response: Response) {
     let status: string | undefined;
     let step: string | undefined;
-    for await (const events of eventsOf(response)) {
+    for await (const events of readEvents(response)) {
       for (const event of events) {
         if (event.type === "text.reset" || (event.type === "text" && event.step !== step))
           [step, this.draft] = [event.step, ""];

@@ -1,6 +1,6 @@
 /** The chat widget: one script tag, which draws into a shadow root of its own. */
+import { element, markdown } from "../lib/markdown";
 import { Chat } from "./chat";
-import { element, markdown } from "./markdown";
 import { connect } from "./server";
 import styles from "./widget.css?inline";
 

@@ -1,7 +1,6 @@
 /** Requests to Depute with a browser token, which the site's own back end hands out. */
 
 export type Message = { id: number; role: string; content: string; run: string };
-export type Event = { type: string; step?: string; text?: string; status?: string };
 
 type Token = { token: string; workflow: string; conversation: string; expires_in: number };
 type Path = (workflow: string, conversation: string) => string;
@@ -52,14 +51,4 @@ export function connect(base: URL, tokenUrl: string) {
     if (held === used) held = undefined;
     return request(path, init, false);
   };
-}
-
-export async function* eventsOf(response: Response): AsyncGenerator<Event[]> {
-  const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const lines = (rest + read.value).split("\n");
-    rest = lines.pop()!;
-    yield lines.filter((line) => line.startsWith("data: ")).map((l) => JSON.parse(l.slice(6)));
-  }
 }

@@ -2,9 +2,10 @@ import { useMutation } from "@tanstack/react-query";
 import { Upload } from "lucide-react";
 import { useRef } from "react";
 import { Link } from "react-router";
-import { ApiError, type Problem } from "../api/client";
+import { ApiError } from "../api/client";
 import { workflowPath } from "../api/queries";
-import { Button, Dialog, ErrorNote, Note } from "../ui";
+import { Button, Dialog, ErrorNote } from "../ui";
+import { Problems } from "../ui/Problems";
 import { importFile } from "./transfer";
 
 export function ImportButton() {
@@ -37,24 +38,16 @@ export function ImportButton() {
               </li>
             ))}
           </ul>
-          {problems.length ? <Listed problems={problems} /> : <ErrorNote error={error} />}
+          {problems.length ? (
+            <Problems problems={problems} onJump={reset} />
+          ) : (
+            <ErrorNote error={error} />
+          )}
           <div className="dialog-actions">
             <Button onClick={reset}>Done</Button>
           </div>
         </Dialog>
       )}
     </>
-  );
-}
-
-function Listed({ problems }: { problems: Problem[] }) {
-  return (
-    <div className="stack tight">
-      {problems.map(({ file, line, node, message, severity }, n) => (
-        <Note key={n} tone={severity === "warning" ? "warn" : "danger"}>
-          {`${file}, line ${line}${node ? `, node ${node}` : ""}\n${message}`}
-        </Note>
-      ))}
-    </div>
   );
 }

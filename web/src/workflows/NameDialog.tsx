@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { Button, Dialog, Field, Input } from "../ui";
+import { Actions, Button, Dialog, Field, Input } from "../ui";
 
 type Props = {
   title: string;
@@ -29,12 +29,11 @@ export function NameDialog({ title, verb, hint, initial = "", onSubmit, onClose 
             onChange={(event) => setName(event.target.value)}
           />
         </Field>
-        <div className="dialog-actions">
-          <Button onClick={onClose}>Cancel</Button>
+        <Actions onCancel={onClose}>
           <Button type="submit" variant="primary" disabled={submit.isPending}>
             {verb}
           </Button>
-        </div>
+        </Actions>
       </form>
     </Dialog>
   );

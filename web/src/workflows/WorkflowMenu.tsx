@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
 import {
   CircleCheck,
   CircleDashed,
@@ -13,7 +12,8 @@ import { useNavigate } from "react-router";
 import { api, type Schemas } from "../api/client";
 import { refreshWorkflows } from "../api/queries";
 import { draftOf, forgetDraft } from "../editor/draft";
-import { Badge, Button, Dialog, ErrorNote, IconButton, Menu, MenuItem, toast } from "../ui";
+import { Badge, IconButton, Menu, MenuItem, toast } from "../ui";
+import { Confirm } from "../ui/Confirm";
 import { NameDialog } from "./NameDialog";
 import { exportWorkflow } from "./transfer";
 
@@ -78,28 +78,17 @@ async function rename(id: string, name: string) {
 
 function DeleteDialog({ info: { id, name, version }, onClose }: Props & { onClose: () => void }) {
   const navigate = useNavigate();
-  const remove = useMutation({
-    mutationFn: () => api.DELETE("/api/workflows/{id}", { params: { path: { id } } }),
-    async onSuccess() {
-      await navigate("/");
-      await forgetDraft(id);
-      toast(`Deleted ${name}.`);
-      await refreshWorkflows();
-    },
-  });
+  async function remove() {
+    await api.DELETE("/api/workflows/{id}", { params: { path: { id } } });
+    await navigate("/");
+    await forgetDraft(id);
+    toast(`Deleted ${name}.`);
+    await refreshWorkflows();
+  }
   return (
-    <Dialog title={`Delete ${name}?`} onClose={onClose}>
-      <p>
-        Its file is removed{version ? ", and it is no longer served" : ""}. Its past runs stay. This
-        cannot be undone.
-      </p>
-      <ErrorNote error={remove.error} />
-      <div className="dialog-actions">
-        <Button onClick={onClose}>Cancel</Button>
-        <Button variant="danger" disabled={!remove.isIdle} onClick={() => remove.mutate()}>
-          Delete
-        </Button>
-      </div>
-    </Dialog>
+    <Confirm verb="Delete" name={name} act={remove} onClose={onClose}>
+      Its file is removed{version ? ", and it is no longer served" : ""}. Its past runs stay. This
+      cannot be undone.
+    </Confirm>
   );
 }

@@ -2,8 +2,7 @@ import "./workflows.css";
 import { Bot, CornerDownRight, FileWarning, Lock, Plus, Workflow } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link, useNavigate } from "react-router";
-import { useWorkflows, workflowPath, type WorkflowInfo } from "../api/queries";
-import { useNames } from "../graph/Flow";
+import { useWorkflowName, useWorkflows, workflowPath, type WorkflowInfo } from "../api/queries";
 import { byWords, useCommands } from "../shell/commands";
 import { Badge, Button, Empty, ErrorNote, Input, Loading, Page } from "../ui";
 import { ImportButton } from "./ImportButton";
@@ -83,7 +82,7 @@ export function WorkflowsPage() {
 }
 
 function Row({ info }: { info: WorkflowInfo }) {
-  const names = useNames();
+  const workflowName = useWorkflowName();
   return (
     <li>
       <span className="kind-icon" data-kind={info.has_agent ? "action" : undefined}>
@@ -100,9 +99,7 @@ function Row({ info }: { info: WorkflowInfo }) {
         {info.calls.length > 0 && (
           <p className="workflow-calls">
             <CornerDownRight />
-            <span className="truncate">
-              Calls {info.calls.map((id) => names.get(id) ?? id).join(", ")}
-            </span>
+            <span className="truncate">Calls {info.calls.map(workflowName).join(", ")}</span>
           </p>
         )}
       </div>

@@ -1,7 +1,7 @@
 import { api, data, send } from "../api/client";
 import { refreshWorkflows } from "../api/queries";
 import { draftOf } from "../editor/draft";
-import { report } from "../editor/editor";
+import { report } from "../ui/Problems";
 
 export async function exportWorkflow(id: string) {
   try {

@@ -1,4 +1,5 @@
-import { Field, Input, Select, Textarea } from "../ui";
+import { asText } from "../lib/data";
+import { Field, Input, Options, Select, Textarea } from "../ui";
 import {
   choicesOf,
   isRequired,
@@ -36,18 +37,13 @@ function Control({ field, text, onChange }: ControlProps) {
     onChange: (event: { target: { value: string } }) => onChange(event.target.value),
     "aria-required": isRequired(field),
   };
-  const given = field.default ?? "";
-  const fallback = typeof given === "string" ? given : JSON.stringify(given);
+  const fallback = asText(field.default);
   const choices = choicesOf(field);
   if (choices) {
     return (
       <Select {...bound}>
         <option value="">{fallback ? `Default (${fallback})` : "Choose…"}</option>
-        {choices.map(([json, label]) => (
-          <option key={json} value={json}>
-            {label}
-          </option>
-        ))}
+        <Options of={choices} />
       </Select>
     );
   }

@@ -1,5 +1,6 @@
+import { parseExactly } from "../lib/json";
+
 /** Forms for declared fields: a workflow's inputs, and a handoff's outputs. */
-import { parseExactly } from "../api/json";
 
 export type Declared = {
   type?: string;

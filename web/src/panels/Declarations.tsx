@@ -1,29 +1,14 @@
-// Fields that hold several things: declared inputs or outputs, variables and branches.
-import { ArrowUp } from "lucide-react";
+// A workflow's declared inputs, or a node's declared outputs.
 import type { Problem } from "../api/client";
-import { freeId, setIn } from "../editor/edits";
-import { asData, asList, asText } from "../graph/model";
-import type { Data } from "../graph/types";
-import { Button, Checkbox, Field, IconButton, Input, Select } from "../ui";
-import { problemsAbout, useField, useForm, worded, type Shape } from "./form";
-import { Item, ParsedField, Section, type Notation } from "./parts";
+import { asData, asText, setIn, type Data } from "../lib/data";
+import { Button, Checkbox, Field, Input, Select } from "../ui";
+import { problemsAbout, worded, type Shape } from "./form";
+import { ParsedField, WORDS } from "./ParsedField";
+import { Item } from "./parts";
 import { useRows, type Row } from "./rows";
-import { TemplateField } from "./TemplateField";
 import { blankOf, ValueField } from "./ValueField";
 
 const TYPES = ["string", "number", "integer", "boolean", "array", "object"];
-
-export const WORDS: Notation = {
-  show: (value) => asList(value).map(asText).join(", "),
-  read(text) {
-    const words = text
-      .split(",")
-      .map((word) => word.trim())
-      .filter(Boolean);
-    return words.length ? words : undefined;
-  },
-  fault: "",
-};
 
 export function NameField({ row, label, list }: { row: Row; label: string; list?: string }) {
   return (
@@ -169,95 +154,5 @@ function Declaration({ row }: { row: Row }) {
         />
       )}
     </>
-  );
-}
-
-export function Variables({ name }: { name: string }) {
-  const { value, set } = useField(name);
-  const { problems } = useForm();
-  const { rows, add } = useRows(value, set);
-  return (
-    <Section title="Variables">
-      {rows.map((row, n) => {
-        const field = {
-          label: "Value",
-          error: worded(problemsAbout(problems, name, row.name)),
-          onChange: row.change,
-        };
-        return (
-          <Item key={row.uid} title={`Variable #${n + 1}`} onRemove={row.remove}>
-            <NameField row={row} label="Name" />
-            {typeof row.value === "string" ? (
-              <TemplateField {...field} value={row.value} />
-            ) : (
-              <ValueField {...field} value={row.value} />
-            )}
-          </Item>
-        );
-      })}
-      <Button className="add" onClick={() => add(["", ""])}>
-        + Add variable
-      </Button>
-    </Section>
-  );
-}
-
-export function Branches({ name }: { name: string }) {
-  const { value, set } = useField(name);
-  const { problems } = useForm();
-  const branches = asList(value).map(asData);
-  const add = () =>
-    set([
-      ...branches,
-      {
-        name: freeId(
-          "branch",
-          branches.map((branch) => asText(branch.name)),
-        ),
-      },
-    ]);
-  return (
-    <Section
-      title="Branches"
-      hint="Link each one from its + on the card. With none true, the flow takes Else."
-    >
-      {branches.map((branch, n) => {
-        const raise = () => set(branches.toSpliced(n - 1, 2, branch, branches[n - 1]!));
-        const faults = problemsAbout(problems, name, n);
-        const about = (key: string) => {
-          const found = faults.filter(({ message }) => message.includes(`.${key}"`));
-          return found.length && !branch[key] ? "Required." : worded(found);
-        };
-        return (
-          <Item
-            key={n}
-            title={`Branch #${n + 1}`}
-            onRemove={() => set(branches.toSpliced(n, 1))}
-            tools={n > 0 && <IconButton small icon={ArrowUp} label="Move up" onClick={raise} />}
-          >
-            <Field
-              label="Name"
-              error={about("name") || worded(problemsAbout(problems, name, asText(branch.name)))}
-            >
-              <Input
-                className="mono"
-                value={asText(branch.name)}
-                onChange={({ target }) => set(setIn(branches, [n, "name"], target.value))}
-              />
-            </Field>
-            <TemplateField
-              label="If"
-              placeholder="{{ input.amount < 500 }}"
-              error={about("if")}
-              value={asText(branch.if)}
-              onChange={(text) => set(setIn(branches, [n, "if"], text))}
-            />
-          </Item>
-        );
-      })}
-      <Button className="add" onClick={add}>
-        + Add branch
-      </Button>
-    </Section>
   );
 }

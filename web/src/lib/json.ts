@@ -1,4 +1,5 @@
 // An account number may be too long for a double. It is read, shown and sent with every digit.
+import { isData, type Data } from "./data";
 
 /** JSON.parse, but a whole number too long for a double keeps its digits, as a bigint. */
 export function parseExactly(text: string): unknown {
@@ -21,3 +22,13 @@ Object.defineProperty(BigInt.prototype, "toJSON", {
     return (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON(String(this));
   },
 });
+
+/** What was typed into a JSON box, if that is an object. An empty box is an empty one. */
+export function parseObject(text: string): Data | undefined {
+  try {
+    const value: unknown = parseExactly(text.trim() || "{}");
+    return isData(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
