@@ -62,6 +62,7 @@ async def test_the_page_shows_every_kind_and_has_no_problems(workspace):
     [
         ("shipping", {"total": 60}, "Shipping is free."),
         ("shipping", {"total": 20}, "Shipping costs 5."),
+        ("order", {"id": "B2"}, "Opened B2."),
         ("credit", {"order_id": "A1"}, "Your credit is CR-1."),
         ("credit", {"order_id": "A2"}, "We could not issue the credit."),
     ],

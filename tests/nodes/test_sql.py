@@ -51,6 +51,13 @@ async def test_a_read_only_query_cannot_write(query, tmp_path, text):
     assert not (tmp_path / "other.db").exists()
 
 
+async def test_a_forgotten_write_is_named_by_the_check_and_by_the_run(query, build):
+    node = {"type": "sql", "connection": "shop", "query": "DELETE from orders"}
+    (problem,) = await (await build(config=CONFIG, main=flow(q=node))).check()
+    assert (problem.severity, '"write: true"' in problem.message) == ("warning", True)
+    assert '"write: true"' in (await query(node["query"]))["error"]
+
+
 async def test_an_endless_result_is_cut_and_marked(query):
     output = (await query(COUNTING + "select i from n"))["output"]
     assert (output["count"], output["truncated"]) == (1000, True)

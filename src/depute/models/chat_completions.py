@@ -1,7 +1,6 @@
 """The adapter for any Chat Completions server. Most calls take this path, so it does little."""
 
 import asyncio
-import os
 from contextlib import suppress
 
 import aiohttp
@@ -11,6 +10,7 @@ from yarl import URL
 from depute.core.addresses import proxy_for, shown
 from depute.core.chat import ModelError, ModelReply, ModelRequest, OnText
 from depute.core.config import CONFIG_FILE, ModelConfig
+from depute.core.http_errors import why_unanswered
 from depute.models.chat_reply import ReplyReader
 from depute.models.chat_request import RequestWriter
 from depute.models.failures import broken_off, error_in, parse, refused, timed_out
@@ -67,7 +67,7 @@ class ChatCompletions:
             return broken_off()
         proxy = f" through the proxy {shown(self._proxy)}" if self._proxy else ""
         return ModelError(
-            f"There was no answer from {shown(str(self._url))}{proxy} ({_reason(error)}). "
+            f"There was no answer from {shown(str(self._url))}{proxy} ({why_unanswered(error)}). "
             f'Check that the server is running, and its "base_url" in {CONFIG_FILE}.',
             retry=not isinstance(error, aiohttp.ClientSSLError),
         )
@@ -81,19 +81,6 @@ def _headers(config: ModelConfig, base: URL) -> CIMultiDict[str]:
         headers["Authorization"] = aiohttp.encode_basic_auth(base.user or "", base.password or "")
     headers.update(config.headers)
     return headers
-
-
-def _reason(error: aiohttp.ClientError) -> str:
-    """Never `str(error)` where that holds a whole URL, with its query or a proxy's password."""
-    if isinstance(error, aiohttp.ClientSSLError | aiohttp.ClientConnectorDNSError):
-        return str(error)
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return f"the proxy answered {error.status}"
-    if isinstance(error, TimeoutError):
-        return "connecting took too long"
-    if isinstance(error, OSError) and error.errno:
-        return os.strerror(error.errno).lower()
-    return "the connection was dropped"
 
 
 async def _read_refusal(response: aiohttp.ClientResponse) -> ModelReply:

@@ -29,6 +29,7 @@ class Statement:
     numbered: str  # with $1, $2 and so on, and no closing semicolon
     several: bool
     positional: bool
+    changes: bool  # as far as its words show
     gives_rows: bool  # a query, or a change with RETURNING
     nestable: bool  # it can go inside a WITH, having no change in a WITH of its own
 
@@ -46,7 +47,8 @@ class Statement:
         positional = bool(_POSITIONAL.search(_TOKEN.sub("x", text)))
         gives_rows = bool(_GIVES_ROWS.match(outer := _outermost(bare)))
         nestable = gives_rows and re.findall(_CHANGE, bare) == re.findall(_CHANGE, outer)
-        return cls(text, names, _TOKEN.sub(number, text), several, positional, gives_rows, nestable)
+        changes, numbered = bool(re.match(_CHANGE, bare)), _TOKEN.sub(number, text)
+        return cls(text, names, numbered, several, positional, changes, gives_rows, nestable)
 
 
 def _outermost(text: str) -> str:

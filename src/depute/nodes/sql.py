@@ -47,6 +47,9 @@ class Sql(ToolNode):
         connection = catalog.config.connections.get(self.connection)
         if isinstance(connection, SqlConnection) and connection.url.startswith("sqlite:"):
             yield from self._untyped_findings()
+        if self.statement.changes and not self.write:
+            message = 'The database will refuse this change. Add "write: true" to allow it.'
+            yield Finding(("query",), message, "warning")
         if self.statement.positional:
             yield Finding(("query",), "Parameters go by name. Write :name in place of ? or $1.")
         if self.statement.several:

@@ -20,7 +20,7 @@ class Sqlite:
     def __init__(self, url: str, folder: Path, write: bool) -> None:
         name = unquote(url.removeprefix("sqlite:///").partition("?")[0])
         if not (path := folder / name).is_file():
-            raise StepError(f'There is no database file "{name}" in the workspace.')
+            raise StepError(f'There is no database file "{name}" in the workspace. Create it.')
         uri = f"{path.resolve().as_uri()}?mode={'rw' if write else 'ro'}"
         self.write = write
         with _worded():
@@ -65,6 +65,10 @@ class Sqlite:
                     "bytes, so nothing was changed. Leave out its RETURNING."
                 ) from None
             yield None
+        except sqlite3.OperationalError as error:
+            if self.write or error.sqlite_errorcode != sqlite3.SQLITE_READONLY:
+                raise
+            raise StepError('The query is read-only. To change data, add "write: true".') from None
 
     def commit(self, sending: Sending) -> None:
         with _worded():

@@ -1,6 +1,5 @@
 """Requests to one HTTP connection, which never leave its base URL."""
 
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from depute.core.addresses import proxy_for
 from depute.core.config import HttpConnection
 from depute.core.context import Environment
 from depute.core.errors import OutcomeUnknown, StepError
+from depute.core.http_errors import why_unanswered
 from depute.core.secrets import Scrubber
 from depute.core.values import Json, as_text
 from depute.nodes._clients.replies import GATEWAY_GAVE_UP, as_data, excerpt
@@ -114,7 +114,7 @@ class Service:
             try:
                 return await send(sent)
             except aiohttp.ClientError as error:
-                raise sending.lost(error, _reason(error)) from None
+                raise sending.lost(error, why_unanswered(error)) from None
 
         headers = CIMultiDict(request.headers)
         headers.update(self.headers)
@@ -132,7 +132,7 @@ class Service:
             ) as response:
                 return await _read(response, limit)
         except aiohttp.ClientError as error:
-            raise sending.lost(error, _reason(error)) from None
+            raise sending.lost(error, why_unanswered(error)) from None
 
 
 async def _read(response: aiohttp.ClientResponse, limit: int) -> Reply:
@@ -147,19 +147,6 @@ async def _read(response: aiohttp.ClientResponse, limit: int) -> Reply:
     cut = len(content) > limit
     del content[limit:]
     return Reply(response.status, bytes(content), response.charset, location, cut)
-
-
-def _reason(error: aiohttp.ClientError) -> str:
-    """Never `str(error)` where that holds a whole URL, with its hidden values."""
-    if isinstance(error, aiohttp.ClientProxyConnectionError):
-        return "the proxy did not answer"
-    if isinstance(error, aiohttp.ClientSSLError | aiohttp.ClientConnectorDNSError):
-        return str(error)
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return f"the proxy answered {error.status}"
-    if isinstance(error, OSError) and error.errno:
-        return os.strerror(error.errno).lower()
-    return "the connection was dropped, or its reply could not be read"
 
 
 async def _note_sent(session: object, context: Any, details: object) -> None:
