@@ -87,7 +87,7 @@ async def test_a_database_that_is_down_gives_503_and_keeps_the_result_of_an_effe
         write_workspace(tmp_path, config, TOOLS, main=PAYS)
         release = hold(tmp_path, "A")
         await process.depute(tmp_path, "publish")
-        async with process.serving(tmp_path) as server:
+        async with process.serving(tmp_path, stderr=subprocess.PIPE) as server:
             run = await server.run("main", wait=False)
             await until(lambda: paid(tmp_path))
             postgres.stop()
@@ -96,6 +96,7 @@ async def test_a_database_that_is_down_gives_503_and_keeps_the_result_of_an_effe
                 status, answer = await server.send("POST", "/api/workflows/main/runs", body)
                 assert (status, PASSWORD in str(answer)) == (503, False)
             assert (await server.send("GET", "/readyz"))[0] == 503
+            await asyncio.sleep(2)
             postgres.start()
             await until(lambda: len(paid(tmp_path)) == 2)
             events = [e async for e in server.events(f"/api/runs/{run['id']}/events")]
@@ -107,6 +108,8 @@ async def test_a_database_that_is_down_gives_503_and_keeps_the_result_of_an_effe
             await until(is_ready)
             assert len((await server.get("/api/runs"))["items"]) == 1
     assert paid(tmp_path) == ["A", "B"]
+    log = (await server.process.stderr.read()).decode().splitlines()
+    assert 1 <= max(map(log.count, log)) <= 2, "a line comes once a minute"
 
 
 async def test_an_owner_that_was_taken_for_dead_begins_no_effect(tmp_path, postgres):
@@ -245,7 +248,6 @@ async def test_the_copy_keeps_history_and_waiting_runs(tmp_path, postgres):
         assert await said(workspace) == [*before, ("paid A", "late")]
         assert (await workspace.conversations.messages("main", "c"))[-1]["id"] > last
     assert count(postgres, "runs") == 1
-    assert "pg_dump" in (await process.depute(tmp_path, "backup")).err
     assert (await process.depute(tmp_path, "prune", "--days=0", "--json")).json == {"deleted": 1}
 
 

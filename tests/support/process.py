@@ -84,10 +84,10 @@ class Client:
 
 
 @asynccontextmanager
-async def serving(folder, env=None):
+async def serving(folder, env=None, stderr=None):
     command = (sys.executable, "-m", "depute", "serve", "--port", "0")
     process = await asyncio.create_subprocess_exec(
-        *command, cwd=folder, env=ENV | (env or {}), stdout=asyncio.subprocess.PIPE
+        *command, cwd=folder, env=ENV | (env or {}), stdout=asyncio.subprocess.PIPE, stderr=stderr
     )
     try:
         url = re.search(r"http://\S+", (await process.stdout.readline()).decode())[0]

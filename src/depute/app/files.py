@@ -1,8 +1,12 @@
-"""Reading the workspace's files."""
+"""Reading the workspace's files, and writing them whole or not at all."""
 
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from depute.core.errors import CheckFailed, Problem
+from depute.core.errors import CheckFailed, Problem, Unavailable
 from depute.core.yamlfile import MAX_FILE_BYTES
 
 
@@ -19,3 +23,29 @@ def read_text(folder: Path, name: str) -> str:
             return text
         fault = f"The file is over the limit of {MAX_FILE_BYTES:,} bytes."
     raise CheckFailed(f"{name} cannot be used:", [Problem(fault, name)])
+
+
+@contextmanager
+def writing(name: Path | str) -> Iterator[None]:
+    """Explains a full disk or a read-only folder."""
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(f"Depute cannot write to {name}: {error.strerror}.") from None
+
+
+@contextmanager
+def appearing(path: Path) -> Iterator[Path]:
+    """Yields a place to write a file, which takes the place of `path` once it is whole."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".depute-") as folder:
+            yield (fresh := Path(folder, "unfinished"))
+            with fresh.open("ab") as file:
+                os.fsync(file.fileno())
+            fresh.replace(path)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with appearing(path) as fresh:
+        fresh.write_bytes(content)

@@ -7,9 +7,10 @@ from typing import Literal
 
 from depute.app.drafts import FOLDER
 from depute.app.editing import replace_file
+from depute.app.files import write_whole, writing
 from depute.app.publishing import describe
 from depute.app.shelf import Shelf
-from depute.core.errors import Conflict, NotFound, Unavailable
+from depute.core.errors import Conflict, NotFound
 from depute.core.values import digest
 from depute.core.workflow import Workflow
 
@@ -80,22 +81,20 @@ def restore(shelf: Shelf, folder: Path, id: str, number: int, discard: str | Non
     """Make a version the draft. One that was never published must be named by its hash first."""
     text, file = _source(shelf, id, number).text, shelf.files.get(id, [f"{FOLDER}/{id}.yaml"])[0]
     path, kept = (folder / file).resolve(), None
-    try:
-        found = path.read_bytes() if path.exists() else b""
-        draft = shelf.draft(id)
-        if draft and all(draft.hash != version.hash for version in shelf.versions[id].values()):
-            if discard != draft.hash:
-                raise UnpublishedDraft(
-                    f'The draft of "{draft.name}" has changes that were never published. '
-                    f'To replace it anyway, send its hash as "discard": {draft.hash}'
-                )
-            kept = f"{REPLACED_FOLDER}/{id}.{digest(found.hex(), 4)}.yaml"
-            (folder / REPLACED_FOLDER).mkdir(exist_ok=True)
-            (folder / kept).write_bytes(found)
-        path.parent.mkdir(exist_ok=True)
-        path.touch()
-    except OSError as error:
-        raise Unavailable(f"Depute cannot restore {file}: {error.strerror}.") from None
+    if not path.exists():
+        write_whole(path, text.encode())
+        return Restored(None)
+    with writing(file):
+        found = path.read_bytes()
+    draft = shelf.draft(id)
+    if draft and all(draft.hash != version.hash for version in shelf.versions[id].values()):
+        if discard != draft.hash:
+            raise UnpublishedDraft(
+                f'The draft of "{draft.name}" has changes that were never published. '
+                f'To replace it anyway, send its hash as "discard": {draft.hash}'
+            )
+        kept = f"{REPLACED_FOLDER}/{id}.{digest(found.hex(), 4)}.yaml"
+        write_whole(folder / kept, found)
     replace_file(path, found, text.encode())
     return Restored(kept)
 

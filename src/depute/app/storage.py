@@ -1,23 +1,20 @@
-"""Which database a workspace uses, and the move from one to the other."""
+"""Where a workspace keeps its state: its folder, and which database."""
 
-import asyncio
 import logging
 import re
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from sqlalchemy import Connection
-
-from depute.app.files import read_text
+from depute.app.files import read_text, writing
 from depute.app.settings import Settings
 from depute.core.config import CONFIG_FILE
-from depute.core.errors import Conflict, DeputeError, NotFound
+from depute.core.errors import NotFound
 from depute.engine.engine import Engine
 from depute.engine.relay import Relay
-from depute.store import copying
+from depute.store import restores
 from depute.store.database import Database
-from depute.store.owners import LockFile, Presence, is_held
+from depute.store.owners import LockFile, Presence
 from depute.store.sqlite import Sqlite
 
 if TYPE_CHECKING:
@@ -28,8 +25,23 @@ if TYPE_CHECKING:
 STATE_FOLDER = ".depute"
 DATABASE_FILE = "depute.db"
 PROCESSES_FOLDER = "processes"
+SERVER_LOCK = "server.lock"
 
 log = logging.getLogger(__name__)
+
+
+def require_workspace(folder: Path) -> None:
+    if not (folder / CONFIG_FILE).is_file():
+        raise NotFound(f'{folder} has no {CONFIG_FILE}. Make one with "depute init".')
+
+
+def prepare_state(folder: Path, state: Path) -> None:
+    require_workspace(folder)
+    with writing(state):
+        state.mkdir(mode=0o700, exist_ok=True)
+        ignore = state / ".gitignore"
+        if not (ignore.exists() and ignore.stat().st_size):  # a full disk leaves it empty
+            ignore.write_text("*\n")
 
 
 def address_in(settings: Settings) -> str | None:
@@ -45,20 +57,32 @@ async def open_store(
     stack: AsyncExitStack, state: Path, address: str | None
 ) -> tuple[Database, Presence]:
     if address is None:
-        lock = LockFile(state / PROCESSES_FOLDER)
+        with writing(state):
+            lock = LockFile(state / PROCESSES_FOLDER)
         stack.callback(lock.leave)
         file = Sqlite(state / DATABASE_FILE)
         stack.push_async_callback(file.close)
         await file.open()
         return file, lock
-    from depute.store.postgres import Postgres
     from depute.store.sessions import Session
+
+    database = connect(stack, address)
+    if await database.open() and (state / DATABASE_FILE).exists():
+        log.warning('The database is new. To keep earlier runs and versions, run "depute copy".')
+    guarded = (
+        0 if await database.read(restores.is_sealed) else await database.write(restores.take_over)
+    )
+    if guarded:
+        log.warning("The database was loaded from a dump. Its unfinished runs ask before effects.")
+    return database, await stack.enter_async_context(Session(database))
+
+
+def connect(stack: AsyncExitStack, address: str) -> "Postgres":
+    from depute.store.postgres import Postgres
 
     database = Postgres(address)
     stack.push_async_callback(database.close)
-    if await database.open() and (state / DATABASE_FILE).exists():
-        log.warning('The database is new. To keep earlier runs and versions, run "depute copy".')
-    return database, await stack.enter_async_context(Session(database))
+    return database
 
 
 async def join_others(
@@ -76,31 +100,3 @@ async def join_others(
     dispatcher = Dispatcher(address, f"depute-{await database.identity()}", settings.variables())
     engine.summon = (await stack.enter_async_context(dispatcher)).summon
     return dispatcher
-
-
-async def copy_to_postgres(folder: Path) -> dict[str, int]:
-    """Returns the number of rows by table. The SQLite file stays, as a way back."""
-    settings, state = Settings(folder, {}), folder / STATE_FOLDER
-    if not (state / DATABASE_FILE).exists():
-        raise NotFound(f"There is nothing to copy: {state / DATABASE_FILE} does not exist.")
-    await asyncio.to_thread(settings.load)
-    if (address := address_in(settings)) is None:
-        raise DeputeError(f'Name the Postgres database first, as "database" in {CONFIG_FILE}.')
-    if any(map(is_held, (state / PROCESSES_FOLDER).glob("*.lock"))):
-        raise Conflict("Depute is still running on the SQLite file. Stop it, then copy.")
-    from depute.store.postgres import Postgres
-
-    async with AsyncExitStack() as stack:
-        source, _ = await open_store(stack, state, None)
-        target = Postgres(address)
-        stack.push_async_callback(target.close)
-        await target.open()
-        loop = asyncio.get_running_loop()
-
-        def copy_from(file: Connection) -> dict[str, int]:
-            async def write() -> dict[str, int]:
-                return await target.write(copying.copy, file)
-
-            return asyncio.run_coroutine_threadsafe(write(), loop).result()
-
-        return await source.read(copy_from)

@@ -1,32 +1,40 @@
 """A workspace folder, opened: the one facade behind the server, the commands and Python."""
 
 import asyncio
-import logging
 import os
-import tempfile
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from depute.app.access import Access
 from depute.app.conversations import Conversations
 from depute.app.editing import Editing
+from depute.app.files import writing
 from depute.app.gate import Gate
 from depute.app.inbox import Inbox
 from depute.app.keys import Keys
 from depute.app.library import Library
 from depute.app.options import Decision, Event, RunOptions
+from depute.app.reloading import Reloader
 from depute.app.requests import RunRequest, TaskAnswer, parse
 from depute.app.runs import Runs
 from depute.app.settings import Settings
-from depute.app.storage import DATABASE_FILE, STATE_FOLDER, address_in, join_others, open_store
+from depute.app.storage import (
+    DATABASE_FILE,
+    SERVER_LOCK,
+    STATE_FOLDER,
+    address_in,
+    join_others,
+    open_store,
+    prepare_state,
+)
 from depute.app.temporary import copy_published
 from depute.app.tracing import tracing
 from depute.app.webhooks import Webhooks
 from depute.core.chat import Model, ModelError
-from depute.core.config import CONFIG_FILE
-from depute.core.errors import DeputeError, NotFound, Problem, Unavailable
+from depute.core.errors import DeputeError, Problem, Unavailable
 from depute.core.records import Run, Task
 from depute.core.values import Json, plain
 from depute.engine.admission import Ticket
@@ -36,13 +44,10 @@ from depute.engine.environment import Loaded
 from depute.store.owners import is_held
 from depute.store.versions import Version
 
-REFRESH_SECONDS = 0.25
 NOT_OPEN = (
     'This workspace is not open. Use it inside "async with depute.Workspace(folder) as workspace", '
     "or use depute.BlockingWorkspace where there is no await."
 )
-
-log = logging.getLogger(__name__)
 
 
 class Workspace:
@@ -70,41 +75,19 @@ class Workspace:
         self.temporary = scripted if temporary is None else temporary
         self._resume = resume
         self._loop: asyncio.AbstractEventLoop | None = None  # while it is open
-        self._retired: list[Loaded] = []
-
-    @property
-    def server_lock(self) -> Path:
-        return self.state / "server.lock"
 
     async def __aenter__(self) -> Self:
         if self._loop:
             raise DeputeError("This workspace is open already. Share it, or make another.")
         async with AsyncExitStack() as stack:
             if self.temporary:
-                self.state = Path(stack.enter_context(tempfile.TemporaryDirectory(None, "depute-")))
-            self.prepare_folder()
-            await asyncio.to_thread(self.settings.load)
-            stack.push_async_callback(self._close_settings)
-            resumes = not self.is_served() if self._resume is None else self._resume
+                with writing("a temporary folder"):
+                    self.state = Path(stack.enter_context(TemporaryDirectory(None, "depute-")))
+            prepare_state(self.folder, self.state)
+            self._reloader = await stack.enter_async_context(Reloader(self.settings))
             if self.settings.fault and self._resume is not False:
                 raise self.settings.fault
-            self._address = address_in(self.settings)
-            self._temporal = self._address and self.settings.current.config.temporal
-            own = None if self.temporary else self._address
-            self.database, presence = await open_store(stack, self.state, own)
-            if self.temporary:
-                file = self.folder / STATE_FOLDER / DATABASE_FILE
-                await copy_published(file, self._address, self.database)
-            self.workflows = Library(self.database, self.settings)
-            await self.workflows.refresh()
-            observer = None
-            if not self.temporary:
-                await stack.enter_async_context(Webhooks(self.database, self.settings))
-                observer = await stack.enter_async_context(tracing(self.settings))
-            self.engine = Engine(self.database, presence, self._fixed_to, resumes)
-            self.engine.observer = observer
-            stack.push_async_callback(self.engine.close)
-            self.dispatcher = await join_others(stack, self.engine, self.settings) if own else None
+            await self._start_engine(stack)
             self.runs = Runs(self.engine, self.workflows)
             self.conversations = Conversations(self.runs)
             self.tasks = Inbox(self.engine)
@@ -112,9 +95,31 @@ class Workspace:
             self.keys = Keys(self.access, self.workflows)
             self.gate = Gate(self.runs)
             self.editing = Editing(self.workflows)
-            stack.callback(asyncio.create_task(self._keep_fresh()).cancel)
+            watching = self._reloader.watch(self.engine, self.workflows)
+            stack.callback(asyncio.create_task(watching).cancel)
             self._stack, self._loop = stack.pop_all(), asyncio.get_running_loop()
         return self
+
+    async def _start_engine(self, stack: AsyncExitStack) -> None:
+        resumes = not self.is_served() if self._resume is None else self._resume
+        address = address_in(self.settings)
+        own = None if self.temporary else address
+        self.database, presence = await open_store(stack, self.state, own)
+        observer = None
+        if self.temporary:
+            await copy_published(self.folder / STATE_FOLDER / DATABASE_FILE, address, self.database)
+        else:
+            await stack.enter_async_context(Webhooks(self.database, self.settings))
+            observer = await stack.enter_async_context(tracing(self.settings))
+        self.workflows = Library(self.database, self.settings)
+        await self.workflows.refresh()
+        self.engine = Engine(self.database, presence, self._fixed_to, resumes)
+        self.engine.observer = observer
+        stack.push_async_callback(self.engine.close)
+        self.dispatcher = await join_others(stack, self.engine, self.settings) if own else None
+
+    async def _fixed_to(self, bundle: str) -> tuple[Bundle, Loaded]:
+        return await self.workflows.stored_bundle(bundle), self.settings.current
 
     async def __aexit__(self, *error: object) -> None:
         self._loop = None
@@ -220,51 +225,9 @@ class Workspace:
             raise Unavailable(str(error)) from None
 
     def is_served(self) -> bool:
-        return is_held(self.server_lock)
+        with writing(self.state):
+            return is_held(self.state / SERVER_LOCK)
 
     async def reload(self) -> None:
         """Take up changes to depute.yaml, .env and tools.py. Runs in progress keep the old ones."""
-        async with self.settings.loading:
-            if self.settings.is_stale():
-                if replaced := await asyncio.to_thread(self.settings.load):
-                    self._retired.append(replaced)
-                if self.settings.fault:
-                    log.warning("%s\nThe last good settings stay in use.", self.settings.fault)
-                    return
-                config = self.settings.current.config
-                if (config.database, config.temporal) != (self._address, self._temporal):
-                    log.warning('A change to "database" or "temporal" waits for the next start.')
-
-    def prepare_folder(self) -> None:
-        if not (self.folder / CONFIG_FILE).is_file():
-            raise NotFound(f'{self.folder} has no {CONFIG_FILE}. Make one with "depute init".')
-        try:
-            self.state.mkdir(mode=0o700, exist_ok=True)
-            if not (ignore := self.state / ".gitignore").exists():
-                ignore.write_text("*\n")
-        except OSError as error:
-            raise Unavailable(f"Depute cannot write to {self.state}: {error.strerror}.") from None
-
-    async def _fixed_to(self, bundle: str) -> tuple[Bundle, Loaded]:
-        return await self.workflows.stored_bundle(bundle), self.settings.current
-
-    async def _keep_fresh(self) -> None:
-        while True:
-            await asyncio.sleep(REFRESH_SECONDS)
-            try:
-                await self._close_retired()
-                await self.reload()
-                await self.workflows.refresh()
-            except (DeputeError, OSError) as error:
-                log.error("Could not look for changes: %s", error)
-
-    async def _close_retired(self) -> None:
-        for env in list(self._retired):
-            if not self.engine.uses(env):
-                self._retired.remove(env)
-                await env.aclose()
-
-    async def _close_settings(self) -> None:
-        for env in self._retired:
-            await env.aclose()
-        await self.settings.aclose()
+        await self._reloader.reload()

@@ -42,7 +42,9 @@ def init(
 
 def check(workflows: Workflows = None, workspace: Folder = None, as_json: AsJson = False) -> None:
     """List every problem in the workspace's files."""
-    problems = with_workspace(workspace, lambda opened: _problems(opened, workflows or []))
+    problems = with_workspace(
+        workspace, lambda opened: _problems(opened, workflows or []), read_only=True
+    )
     errors = len(errors_in(problems))
     if as_json:
         print_json({"ok": not errors, "problems": problems})

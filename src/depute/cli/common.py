@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from depute.core.errors import DeputeError
+from depute.core.logs import Seldom
 
 if TYPE_CHECKING:
     from depute.app.workspace import Workspace
@@ -30,7 +31,9 @@ def folder_of(given: Path | None, default: str = ".") -> Path:
 
 
 def run_async(main: Coroutine[Any, Any, T]) -> T:
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    handler = logging.StreamHandler()
+    handler.addFilter(Seldom())
+    logging.basicConfig(format="%(levelname)s: %(message)s", handlers=[handler])
     if sys.platform == "win32":
         import asyncio as loop
     else:
@@ -38,14 +41,16 @@ def run_async(main: Coroutine[Any, Any, T]) -> T:
     return loop.run(main)
 
 
-def with_workspace(folder: Path | None, use: Callable[["Workspace"], Awaitable[T]]) -> T:
+def with_workspace(
+    folder: Path | None, use: Callable[["Workspace"], Awaitable[T]], *, read_only: bool = False
+) -> T:
     """A command ends soon, so it leaves other processes' runs alone."""
     from depute.app.workspace import Workspace
 
     async def main() -> T:
         async with AsyncExitStack() as stack:
             with prints_aside():
-                workspace = Workspace(folder_of(folder), resume=False)
+                workspace = Workspace(folder_of(folder), resume=False, temporary=read_only)
                 await stack.enter_async_context(workspace)
             return await use(workspace)
 

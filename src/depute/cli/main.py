@@ -3,6 +3,8 @@
 import io
 import os
 import sys
+from contextlib import suppress
+from typing import Annotated
 
 import typer
 
@@ -42,6 +44,7 @@ for command in (
     inspecting.tasks,
     upkeep.prune,
     upkeep.backup,
+    upkeep.restore,
     transfer.export,
     transfer.import_,
     testing.test,
@@ -51,8 +54,21 @@ for command in (
 app.add_typer(keys.app, name="keys")
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"depute {version('depute')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+]
+
+
 @app.callback()
-def options(workspace: Folder = None) -> None:
+def options(workspace: Folder = None, version: Version = False) -> None:
     if workspace:
         given_before_command["workspace"] = workspace
 
@@ -61,6 +77,16 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
+        _run_command()
+    except OSError as error:
+        tell(f"{error.filename or 'Depute'}: {os.strerror(error.errno) if error.errno else error}.")
+        with suppress(OSError):  # or what it could not write would be tried again on the way out
+            sys.stdout.close()
+        sys.exit(1)
+
+
+def _run_command() -> None:
+    try:
         app(prog_name="depute")
     except DeputeError as error:
         tell(str(error))
@@ -68,6 +94,5 @@ def main() -> None:
             problems = {"problems": error.problems} if isinstance(error, CheckFailed) else {}
             print_json({"error": {"code": error.code, "message": str(error), **problems}})
         sys.exit(2 if error.status in (400, 404) else 1)
-    except OSError as error:
-        tell(f"{error.filename or 'Depute'}: {os.strerror(error.errno) if error.errno else error}.")
-        sys.exit(1)
+    finally:
+        sys.stdout.flush()  # here, where a full disk behind ">" is still reported

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from depute.cli.common import AsJson, Folder, folder_of, print_json, run_async
+from depute.cli.common import AsJson, Folder, folder_of, print_json, prints_aside, run_async
 from depute.core.errors import DeputeError
 
 Slots = Annotated[int, typer.Option(min=2, help="How many run trees it advances at once.")]
@@ -40,9 +40,10 @@ async def _work(folder: Path, slots: int) -> None:
 
 def copy(workspace: Folder = None, json: AsJson = False) -> None:
     """Copy the SQLite file into the Postgres database that depute.yaml names, and check it."""
-    from depute.app.storage import copy_to_postgres
+    from depute.app.backups import copy_to_postgres
 
-    counts = run_async(copy_to_postgres(folder_of(workspace).absolute()))
+    with prints_aside():
+        counts = run_async(copy_to_postgres(folder_of(workspace).absolute()))
     if json:
         print_json(counts)
     else:

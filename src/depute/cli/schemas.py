@@ -41,12 +41,13 @@ def schema(kind: Kind = None, workspace: Folder = None, as_json: AsJson = False)
 
 def set_up_editors(folder: Path) -> list[str]:
     """Settings that exist are the user's, and may hold comments, so they are never rewritten."""
+    from depute.app.files import write_whole
+
     files = {f"{FOLDER}/{name}.json": found for name, found in _schemas().items()}
     if not (folder / SETTINGS).exists():
         files[SETTINGS] = MAPPING
     for name, data in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(_text(data), encoding="utf-8")
+        write_whole(folder / name, _text(data).encode())
     return list(files)
 
 

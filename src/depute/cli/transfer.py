@@ -32,7 +32,7 @@ def export(
             tell("\n".join(["The export has these errors in it:", *errors]))
         return text
 
-    text = with_workspace(workspace, exported)
+    text = with_workspace(workspace, exported, read_only=True)
     if as_json:
         print_json(read_yaml(text, workflow).data)
     else:

@@ -1,4 +1,4 @@
-"""prune and backup."""
+"""prune, backup and restore."""
 
 from datetime import datetime
 from pathlib import Path
@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from depute.cli.common import AsJson, Folder, print_json, with_workspace
+from depute.cli.common import (
+    AsJson,
+    Folder,
+    folder_of,
+    print_json,
+    prints_aside,
+    run_async,
+    with_workspace,
+)
+from depute.core.errors import DeputeError
 
 
 def prune(
@@ -27,8 +36,32 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Copy the database, consistently, even while a server runs."""
-    from depute.app import upkeep
+    from depute.app import backups
 
     target = (file or Path(f"depute-{datetime.now():%Y%m%d-%H%M%S}.db")).absolute()
-    with_workspace(workspace, lambda opened: upkeep.back_up(opened.database, target))
+    with prints_aside():
+        run_async(backups.back_up(folder_of(workspace).absolute(), target))
     print_json({"file": str(target)}) if as_json else print(f"Backed up to {target}")
+
+
+def restore(
+    file: Annotated[Path | None, typer.Argument(help='What "depute backup" wrote.')] = None,
+    in_place: Annotated[
+        bool, typer.Option("--in-place", help="Other tools have put the database back already.")
+    ] = False,
+    workspace: Folder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bring back a backup, so that its unfinished runs ask before each effect."""
+    from depute.app import backups
+
+    if in_place == bool(file):
+        raise DeputeError("Name the backup's file, or else give --in-place.")
+    folder = folder_of(workspace).absolute()
+    with prints_aside():
+        count = run_async(
+            backups.restore(folder, file.absolute()) if file else backups.guard(folder)
+        )
+    if as_json:
+        return print_json({"guarded": count})
+    return print(f"Restored. Unfinished runs, which will ask before each effect: {count:,}")

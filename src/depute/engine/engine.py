@@ -2,15 +2,16 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
+from itertools import islice
 
 from sqlalchemy import Connection
 
 from depute.core.errors import DeputeError, Unavailable
+from depute.core.logs import seldom_logger
 from depute.core.records import origin_of, root_of
 from depute.core.values import Json
 from depute.engine.admission import Entry, Ticket, admit, enqueue
@@ -29,7 +30,7 @@ POLL_SECONDS = 0.2
 GRACE_SECONDS = 60.0  # for effects in flight when the process is stopping
 MAX_ADOPTED_AT_ONCE = 200
 
-log = logging.getLogger(__name__)
+log = seldom_logger(__name__)
 
 
 def new_run_id() -> str:
@@ -170,7 +171,7 @@ class Engine:
 
     async def _look(self) -> None:
         database, me = self.database, self.presence.id
-        if lost := set(self.setbacks.unreleased):
+        if lost := set(islice(self.setbacks.unreleased, MAX_ADOPTED_AT_ONCE)):
             await database.write(runs.release, me, lost)
             self.setbacks.unreleased -= lost
         woken, owners, due, self.last_message = await database.read(_survey)

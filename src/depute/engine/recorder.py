@@ -37,6 +37,7 @@ class Recorder:
         self._timer: asyncio.TimerHandle | None = None
         self._overdue = False
         self._writing: asyncio.Future[None] | None = None
+        self._writing_since = 0.0
 
     def add(self, entry: Json) -> Json:
         self._seq += 1
@@ -73,6 +74,10 @@ class Recorder:
     def has_failed(self) -> bool:
         return bool(self._writing and self._writing.done() and self._writing.exception())
 
+    def seconds_held(self) -> float:
+        """For how long the database has not taken the chunk that it was given."""
+        return time.monotonic() - self._writing_since if self._writing else 0
+
     def _due(self) -> None:
         self._overdue = True
         self._write()
@@ -80,7 +85,7 @@ class Recorder:
     def _write(self) -> None:
         # One chunk at a time, so that a failed one is never followed by a later one.
         if self._writing is None and self._taken < len(self.journal.entries):
-            self._writing = self.database.append(self.take())
+            self._writing, self._writing_since = self.database.append(self.take()), time.monotonic()
             self._writing.add_done_callback(self._written)
 
     def _written(self, writing: asyncio.Future[None]) -> None:

@@ -1,17 +1,19 @@
 """Trees that this process could not advance. Each is tried again, less and less often."""
 
-import logging
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from depute.core.errors import DeputeError, Unavailable
+from depute.core.logs import seldom_logger
+from depute.store.database import Outage
 
 FIRST_PAUSE_SECONDS = 0.2
 LONGEST_PAUSE_SECONDS = 60.0
+LONGEST_OUTAGE_PAUSE_SECONDS = 5.0
 STUCK_AFTER = 3  # failures in a row
 
-log = logging.getLogger(__name__)
+log = seldom_logger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +30,17 @@ class Setbacks:
 
     def add(self, root: str, error: Exception) -> None:
         trace = None if isinstance(error, DeputeError) else error
-        log.error("Run %s will go on from its last stored step: %s", root, error, exc_info=trace)
+        if isinstance(error, Outage):  # every run has it, so one line does for all
+            log.error("%s", error)
+        else:
+            log.error(
+                "Run %s will go on from its last stored step: %s", root, error, exc_info=trace
+            )
+        longest = (
+            LONGEST_OUTAGE_PAUSE_SECONDS if isinstance(error, Outage) else LONGEST_PAUSE_SECONDS
+        )
         earlier = self._by_root[root].failures if root in self._by_root else 0
-        pause = min(FIRST_PAUSE_SECONDS * 2 ** min(earlier, 20), LONGEST_PAUSE_SECONDS)
+        pause = min(FIRST_PAUSE_SECONDS * 2 ** min(earlier, 20), longest)
         why = "The log says why." if trace else str(error)
         self._by_root[root] = _Setback(why, earlier + 1, time.monotonic() + pause)
         self.unreleased.add(root)

@@ -1,8 +1,8 @@
 """Looks at a run, whether this process is advancing it, another is, or none."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import nullcontext, suppress
 
 from sqlalchemy import Connection
 
@@ -15,13 +15,21 @@ from depute.engine.journal import Journal
 from depute.engine.relay import Watch
 from depute.engine.tree import Tree
 from depute.store import journal, runs
-from depute.store.database import BUSY_SECONDS
+from depute.store.database import BUSY_SECONDS, Outage
+
+# Longer than a first chunk can take to fail, so that nobody is refused a run that then starts.
+PATIENCE_SECONDS = 3 * BUSY_SECONDS
+LOOK_SECONDS = 1.0
+
+
+class Held(Unavailable):
+    """The database has not taken a run's next step for some time. The run waits until it does."""
 
 
 async def journal_of(engine: Engine, run_id: str) -> Journal:
     """The run's tree as it is on disk, so that nobody is told what a crash could take back."""
     tree = engine.trees.get(root_of(run_id))
-    if tree:
+    if tree and not (engine.database.outage and tree.recorder.stored):
         await stored_soon(tree)
     chunks, moving = await engine.database.read(_stored, run_id, 0)
     found = Journal(entry for chunk in chunks for entry in chunk)
@@ -34,12 +42,18 @@ async def journal_of(engine: Engine, run_id: str) -> Journal:
 
 
 async def stored_soon(tree: Tree) -> None:
-    """A tree waits out a database that is down, but whoever asks about it is told."""
-    try:
-        async with asyncio.timeout(BUSY_SECONDS):
-            await tree.recorder.flush()
-    except TimeoutError:
-        raise Unavailable(f"The database is not taking the steps of run {tree.id}.") from None
+    await _unless_held(tree, tree.recorder.flush)
+
+
+async def _unless_held(tree: Tree, wait: Callable[[], Awaitable[object]]) -> object:
+    """A tree waits out a database that is down or full, but whoever waits for the tree is told."""
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LOOK_SECONDS):
+                return await wait()
+        if tree.recorder.seconds_held() > PATIENCE_SECONDS:
+            why = tree.recorder.database.outage or "The database does not answer."
+            raise Held(f"Run {tree.id} is kept, and goes on when it can be stored. {why}")
 
 
 def _stored(connection: Connection, run_id: str, chunk: int) -> tuple[list[list[Json]], bool]:
@@ -52,7 +66,7 @@ def _stored(connection: Connection, run_id: str, chunk: int) -> tuple[list[list[
 async def settled(engine: Engine, run_id: str) -> Run:
     """The run once it has ended or waits; or as it stands, if this process is stopping."""
     if tree := engine.trees.get(run_id):
-        await tree.done.wait()
+        await _unless_held(tree, tree.done.wait)
         _raise_if_lost(tree)
         if tree.root.status in ENDED:
             return tree.root
@@ -114,7 +128,7 @@ async def _live(tree: Tree, cursor: Cursor) -> AsyncIterator[list[Json]]:
     try:
         while not cursor.ended:
             if tree.closing:  # the reply is on disk before anyone has it
-                await tree.done.wait()
+                await _unless_held(tree, tree.done.wait)
             _raise_if_lost(tree)
             changed.clear()
             last = tree.done.is_set()
@@ -123,11 +137,13 @@ async def _live(tree: Tree, cursor: Cursor) -> AsyncIterator[list[Json]]:
             if last:
                 return
             if not cursor.ended:
-                await changed.wait()
+                await _unless_held(tree, changed.wait)
     finally:
         recorder.watchers.remove(changed)
 
 
 def _raise_if_lost(tree: Tree) -> None:
+    if isinstance(tree.failure, Outage) and not tree.recorder.stored:
+        raise tree.failure  # it never began, so there is no run to name
     if tree.failure:
         raise Unavailable(f"Run {tree.id} was interrupted. {tree.failure}")

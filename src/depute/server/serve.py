@@ -12,6 +12,8 @@ from typing import Any
 import uvicorn
 from filelock import FileLock, Timeout
 
+from depute.app.files import writing
+from depute.app.storage import SERVER_LOCK, prepare_state
 from depute.app.workspace import Workspace
 from depute.core.errors import Conflict, Unavailable
 from depute.engine.engine import GRACE_SECONDS
@@ -23,11 +25,12 @@ BACKLOG = 8192
 @contextmanager
 def listen(workspace: Workspace, host: str, port: int) -> Iterator[socket.socket]:
     """Take the folder and the port, so that a clash is reported before anything else is done."""
-    workspace.prepare_folder()
-    try:
-        lock = FileLock(workspace.server_lock).acquire(timeout=0.5)
-    except Timeout:
-        raise Conflict(f"A server is already running for {workspace.folder}.") from None
+    prepare_state(workspace.folder, workspace.state)
+    with writing(workspace.state):
+        try:
+            lock = FileLock(workspace.state / SERVER_LOCK).acquire(timeout=0.5)
+        except Timeout:
+            raise Conflict(f"A server is already running for {workspace.folder}.") from None
     with lock:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:

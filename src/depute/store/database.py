@@ -10,15 +10,20 @@ from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError
 
 from depute.core.errors import DeputeError, Unavailable
+from depute.core.logs import seldom_logger
 from depute.store import schema
-from depute.store.journal import Batch, append
+from depute.store.journal import Batch, append, append_once
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-BUSY_SECONDS = 30
+BUSY_SECONDS = 10  # for which a write waits for another program's lock
+SILENT_SECONDS = 2.0  # after which the log says so
+RETRY_SECONDS = 0.25
 READERS = 4
 DEADLOCK = "40P01"
+
+log = seldom_logger(__name__)
 
 
 @dataclass(slots=True)
@@ -31,7 +36,7 @@ Change = Batch | Write
 
 
 class Outage(Unavailable):
-    """The database is out of reach. A write that ends so may have been committed."""
+    """The database is down, full or locked. A write that ends so may have been committed."""
 
 
 class Database:
@@ -44,6 +49,10 @@ class Database:
         self._writer = ThreadPoolExecutor(1, "depute-write")
         self._queue: list[tuple[Change, asyncio.Future[Any]]] = []
         self._draining: asyncio.Task[None] | None = None
+        self._has_lock = False
+        self._held: set[asyncio.Task[None]] = set()
+        self._retrying = asyncio.Lock()
+        self.outage: Outage | None = None  # for as long as it holds back the steps of some run
 
     async def open(self) -> bool:
         """Returns whether the schema had to be made or changed."""
@@ -52,6 +61,8 @@ class Database:
         return behind
 
     async def close(self) -> None:
+        for task in self._held:
+            task.cancel()
         if self._draining:
             await self._draining
         self._readers.shutdown()
@@ -87,6 +98,10 @@ class Database:
         return self._submit(Write(lambda connection: change(connection, *args), keys))
 
     def append(self, batch: Batch) -> asyncio.Future[None]:
+        """Outlasts an outage however long it is, since the batch may hold an effect's result.
+
+        Nothing has been done or promised before a first chunk, so that one fails at once.
+        """
         return self._submit(batch)
 
     def _submit(self, change: Change) -> asyncio.Future[Any]:
@@ -100,22 +115,57 @@ class Database:
         loop = asyncio.get_running_loop()
         while self._queue:
             group, self._queue = self._queue, []
+            silence = loop.call_later(SILENT_SECONDS, self._say_if_locked)
             results = await loop.run_in_executor(self._writer, self._commit, [c for c, _ in group])
-            for (_, done), result in zip(group, results, strict=True):
-                if done.cancelled():
-                    continue
-                if isinstance(result, Exception):
-                    done.set_exception(result)
+            silence.cancel()
+            for (change, done), result in zip(group, results, strict=True):
+                if (
+                    isinstance(result, Outage)
+                    and isinstance(change, Batch)
+                    and change.chunk["chunk"]
+                ):
+                    self._hold(change, done, result)
                 else:
-                    done.set_result(result)
+                    _settle(done, result)
         self._draining = None
 
+    def _say_if_locked(self) -> None:
+        if not self._has_lock:
+            log.warning("Waiting for the database, which another program may have locked.")
+
+    def _hold(self, batch: Batch, done: asyncio.Future[None], outage: Outage) -> None:
+        self._note(outage)
+        task = asyncio.create_task(self._retry(batch, done))
+        self._held.add(task)
+        task.add_done_callback(self._let_go)
+
+    async def _retry(self, batch: Batch, done: asyncio.Future[None]) -> None:
+        while True:
+            async with self._retrying:  # in turn, so that a thousand held runs cost as much as one
+                try:
+                    return _settle(done, await self.write(append_once, batch))
+                except Outage as outage:
+                    self._note(outage)
+                    await asyncio.sleep(RETRY_SECONDS)
+                except Exception as error:
+                    return _settle(done, error)
+
+    def _note(self, outage: Outage) -> None:
+        self.outage = outage
+        log.error("%s Runs wait until it takes their steps.", outage)
+
+    def _let_go(self, task: asyncio.Task[None]) -> None:
+        self._held.discard(task)
+        if not (self._held or task.cancelled()):
+            self.outage = None
+            log.warning("The database takes the steps of runs again.")
+
     def _commit(self, group: list[Change]) -> list[Any]:
-        began = False
+        self._has_lock = False
         try:
             with self._writing.begin() as connection:
                 self._begin(connection, group)
-                began = True
+                self._has_lock = True
                 append(connection, [change for change in group if isinstance(change, Batch)])
                 return [None if isinstance(c, Batch) else c.run(connection) for c in group]
         except Exception as error:
@@ -123,7 +173,7 @@ class Database:
                 return self._commit(group)  # it was rolled back, and the other side has gone on
             failure = self._explain(error) if isinstance(error, DBAPIError) else error
             # One change's failure must not fail the others. After an outage none is run again.
-            if began and len(group) > 1 and not isinstance(failure, Outage):
+            if self._has_lock and len(group) > 1 and not isinstance(failure, Outage):
                 return [self._commit([change])[0] for change in group]
             return [failure] * len(group)
 
@@ -132,3 +182,12 @@ class Database:
 
     def _explain(self, error: DBAPIError) -> DeputeError:
         raise NotImplementedError
+
+
+def _settle(done: asyncio.Future[Any], result: Any) -> None:
+    if done.cancelled():
+        return
+    if isinstance(result, Exception):
+        done.set_exception(result)
+    else:
+        done.set_result(result)

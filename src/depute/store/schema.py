@@ -9,16 +9,20 @@ from depute.store.tables import REVISION
 
 
 def is_current(connection: Connection) -> bool:
+    return revision(connection) == REVISION
+
+
+def revision(connection: Connection) -> str | None:
     """Raises for a database of a newer release, before anything is written to it."""
     if not inspect(connection).has_table("alembic_version"):
-        return False
-    found = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        return None
+    found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
     if found is not None and found > REVISION:
         raise DeputeError(
             f"The database has schema {found}, from a newer Depute. This release reads up to "
             f"{REVISION}, and has changed nothing. Upgrade Depute."
         )
-    return bool(found == REVISION)
+    return found
 
 
 def ping(connection: Connection) -> None:

@@ -1,15 +1,11 @@
-"""Deleting old runs, and making a copy that is safe to restore."""
-
-import time
-from pathlib import Path
+"""Deleting old runs."""
 
 from sqlalchemy import Connection, select
 
-from depute.core.records import ENDED, origin_of, root_of
-from depute.core.values import decode, to_json
+from depute.core.records import origin_of, root_of
 from depute.store.conversations import delete_tree
 from depute.store.runs import family, run_of
-from depute.store.tables import journal, outbox, runs
+from depute.store.tables import outbox, runs
 
 
 def origins_before(connection: Connection, cutoff: float, after: str, limit: int) -> list[str]:
@@ -29,20 +25,3 @@ def prune(connection: Connection, origins: list[str], cutoff: float) -> int:
                 delete_tree(connection, root)
             deleted += len(related)
     return deleted
-
-
-def copy_to(connection: Connection, path: Path) -> None:
-    """One consistent snapshot, whatever is being written meanwhile."""
-    driver = connection.connection.driver_connection
-    assert driver
-    driver.execute("VACUUM INTO ?", (str(path),))
-
-
-def mark_restored(connection: Connection) -> None:
-    """In a copy: its unfinished trees may go on in the original, and make effects there."""
-    unfinished = connection.scalars(select(runs.c.id).where(runs.c.status.not_in(ENDED)))
-    for root in {root_of(id) for id in unfinished}:
-        first = (journal.c.root == root) & (journal.c.chunk == 0)
-        entries = decode(connection.execute(select(journal.c.entries).where(first)).scalar_one())
-        entries[0]["start"]["backed_up"] = time.time_ns()
-        connection.execute(journal.update().where(first).values(entries=to_json(entries)))

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from depute.app.files import write_whole
 from depute.app.workspace import Workspace
 from depute.core import yamlwrite
-from depute.core.errors import Conflict, DeputeError, Unavailable
+from depute.core.errors import Conflict, DeputeError
 from depute.core.records import Run, Step, origin_of, root_of
 from depute.core.shapes import FORMAT
 from depute.core.values import Json, fingerprint, plain
@@ -156,10 +157,5 @@ def _write(folder: Path, name: str, text: str) -> str:
     stem = re.sub(r"\W+", "-", name.lower())[:50].strip("-") or "test"
     files = (f"{FOLDER}/{stem}{f'-{n}' if n > 1 else ''}.yaml" for n in count(1))
     file = next(file for file in files if not (folder / file).exists())
-    try:
-        (folder / FOLDER).mkdir(exist_ok=True)
-        with (folder / file).open("xb") as opened:
-            opened.write(text.encode())
-    except OSError as error:
-        raise Unavailable(f"Depute cannot write {file}: {error.strerror}.") from None
+    write_whole(folder / file, text.encode())
     return file

@@ -12,10 +12,10 @@ from depute.store import census, schema
 def add_routes(router: APIRouter, workspace: Workspace) -> None:
     @router.get("/readyz", openapi_extra={"security": []})
     async def ready() -> dict[str, str]:
-        """503 while the database is out of reach, or the server is stopping."""
+        """503 while the database is out of reach or holds runs back, or the server is stopping."""
         if workspace.engine.stopping:
             raise Unavailable("Depute is stopping.")
-        if not workspace.engine.presence.seen:
+        if workspace.database.outage or not workspace.engine.presence.seen:
             raise Unavailable("The database cannot be used.")
         try:
             await workspace.database.read(schema.ping)

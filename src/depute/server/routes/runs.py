@@ -7,6 +7,7 @@ from depute.app.outward import run_for
 from depute.app.requests import RunRequest
 from depute.app.workspace import Workspace
 from depute.core.records import Page, Run, Status
+from depute.engine.watching import Held
 from depute.server.replies import reply
 from depute.server.streams import EVENT_STREAM, event_stream
 from depute.store.runs import RunFilter
@@ -31,7 +32,10 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
         ticket = await gate.start(who, id, body, request.headers.get("idempotency-key"))
         if body.stream:
             return event_stream(request, await gate.events(who, ticket.run, since=ticket.since))
-        run = await runs.result(ticket, wait=body.wait)
+        try:
+            run = await runs.result(ticket, wait=body.wait)
+        except Held:  # it will go on, and an error would invite a second run
+            run = await runs.get(ticket.run)
         return reply(run_for(who, run), 200 if body.wait and run.status != "running" else 202)
 
     @router.get("/api/runs", response_model=Page[Run])
