@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import depute.nodes  # noqa: F401
 from depute.core.checks import check_workflow
 from depute.core.config import read_config
-from depute.core.errors import CheckFailed
+from depute.core.errors import CheckFailed, errors_in
 from depute.core.node import KINDS
 from depute.core.workflow import Catalog, read_workflow
 from tests.support.files import action, agent, flow
@@ -273,3 +273,40 @@ def test_an_undeclared_input_is_a_warning_and_an_array_is_no_template():
 def test_pasted_text_is_refused_for_its_real_cause(text, line, told):
     [problem] = check_text(text)
     assert (problem.line, told in problem.message) == (line, True)
+
+
+STEPS = ["type: set, vars: {x: '{{ message }}'}", "type: agent", QUERY]
+SLIPS = {
+    "next: nowhere": "No node is named",
+    "next: start": "of the kind Trigger",
+    "nxet: z, next: z": 'mean "next"',
+    "next: z, next: z": "already set",
+    "next: z, on_error: [z]": "on_error",
+}
+
+
+@given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=6), st.data())
+def test_a_sound_flow_passes_and_any_one_slip_is_found_on_its_line(steps, data):
+    ids = [*"abcdef"[: len(steps)], "z"]
+    lines = [
+        f"{id}: {{{step}, next: {to}}}" for id, step, to in zip(ids, steps, ids[1:], strict=False)
+    ]
+    assert check(*lines, "z: {type: end}") == []
+    at, slip = data.draw(st.integers(0, len(steps) - 1)), data.draw(st.sampled_from(list(SLIPS)))
+    lines[at] = f"{ids[at]}: {{{steps[at]}, {slip}}}"
+    errors = errors_in(check(*lines, "z: {type: end}"))
+    assert [e.line for e in errors if SLIPS[slip] in e.message] == [3 + at], errors
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.sampled_from([*"a:-[]{},&*!|>'\"#%?\\ \t\n\0\x85\ud83d", "nodes: ", "<<: ", "\n  "])
+    )
+)
+def test_any_typing_gets_problems_and_never_an_exception(keys):
+    assert errors_in(check_text("".join(keys)))
+
+
+def test_a_name_in_another_case_is_suggested():
+    assert 'Did you mean "agent"?' in check("a: {type: AGENT}")[0].message

@@ -124,3 +124,26 @@ def test_a_failure_quotes_no_value(source):
     with pytest.raises(StepError) as raised:
         render(source, {"ctx": {"pin": 4821, "list": [1]}})
     assert "4821" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("{% for n in [] -%} a {%- else -%} b {%- endfor %}", "b"),
+        ("{% macro f(n) -%} {{ n }}{{ f(n - 1) if n else '' }}{% endmacro %}{{ f(2) }}", "210"),
+        ("{% set n = 2 %}{% set n = n * n -%} {{ n }}", "4"),
+        (
+            "{% set s = namespace(n=0) %}{% for r in ctx %}"
+            "{% set s.n = [s.n, r.n]|max %}{% endfor %}{{ s.n }}",
+            "999",
+        ),
+        (
+            "{% set s = namespace(a=[]) %}{% for r in ctx %}"
+            "{% set s.a = s.a + [r] %}{% endfor %}{{ s.a|length }}",
+            "1000",
+        ),
+        ("{{ '{:08.2f}'.format(1.5) }} {% raw %}{% for {% endraw %}", "00001.50 {% for "),
+    ],
+)
+def test_the_limits_leave_honest_templates_as_they_are(source, text):
+    assert render(check_template(source), {"ctx": [{"n": n} for n in range(1_000)]}) == text

@@ -1,11 +1,14 @@
 """What can go wrong, sorted by who is told."""
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal
 
 MAX_CHOICES_SHOWN = 20
+MAX_COMPARED = 200
+MAX_WORD = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +78,22 @@ class OutcomeUnknown(StepError):
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    return next(iter(get_close_matches(word, list(known), n=1)), None)
+    if len(word) > MAX_WORD:
+        return None
+    choices = list(known)
+    if same := [choice for choice in choices if choice.lower() == word.lower()]:
+        return same[0]
+    if len(choices) > MAX_COMPARED:
+        # Comparing is slow, and a large file may have a mistake for each of its names.
+        choices = [*_beside(word, choices, 1), *_beside(word, choices, -1)]
+    return next(iter(get_close_matches(word, choices, n=1)), None)
+
+
+def _beside(word: str, choices: list[str], step: int) -> list[str]:
+    """Those that begin most like the word or, with a step of -1, end most like it."""
+    ordered = sorted(choice[::step] for choice in choices)
+    at = bisect(ordered, word[::step])
+    return [choice[::step] for choice in ordered[max(at - 5, 0) : at + 5]]
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

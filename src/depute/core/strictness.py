@@ -6,10 +6,12 @@ reads `order.items` as a method, and lets a template change a list or an object.
 
 import operator
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from minijinja import Environment
 
+from depute.core.bounds import metered
 from depute.core.errors import StepError
 from depute.core.values import to_json
 
@@ -18,14 +20,16 @@ KEY = "key__"  # put before a key that is also the name of a method
 _MUTATORS = "pop|popitem|update|clear|setdefault"
 _METHODS = f"items|keys|values|get|copy|fromkeys|{_MUTATORS}"
 _OPENING = re.compile(
-    r"\{%[-+]?\s*raw\s*[-+]?%\}.*?endraw\s*[-+]?%\}|\{#.*?#\}|(?P<tag>\{[{%][-+]?)", re.S
+    r"\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw\s*[-+]?%\}|\Z)"
+    r"|\{#.*?(?:#\}|\Z)|(?P<tag>\{[{%][-+]?)",
+    re.S,
 )
 _TOKEN = re.compile(
     rf"""\[\s*["'](?P<index>{_METHODS})["']\s*\] | "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*'
     | \.(?P<mutator>{_MUTATORS}|append|extend|insert|remove|reverse|sort)(?=\s*\()
     | \.(?P<key>{_METHODS})\b(?!\s*\() | \|\s*(?P<filter>\w+) | is\s+(?:not\s+)?(?P<test>\w+)
     | (?P<order>[<>]=?) | (?P<looser>(?:and|or|not|if|elif|else|in|recursive)\b|[=!]=|[=,:])
-    | (?P<open>[(\[{{]) | (?P<close>[)\]}}]|[-+]?%\}}|[-+]\}}) | \.?\w+ | .""",
+    | (?P<open>[(\[{{]) | (?P<close>[)\]}}]|[-+]?%\}}|[-+]\}}) | \.?\w+ | \s+ | .""",
     re.S | re.X,
 )
 _PATH = re.compile(r"""[A-Za-z_][\w.]*(?:\[[\w"' -]+\][\w.]*)*(?=\s*\Z)""")
@@ -43,13 +47,24 @@ class Misuse(Exception):
     """Raised while rendering. It quotes no value."""
 
 
+def tokens_in(source: str) -> Iterator[str]:
+    """The names, values and signs inside its tags. It need not parse."""
+    at = 0
+    while opening := _OPENING.search(source, at):
+        at, depth = opening.end(), int(bool(opening["tag"]))
+        while depth and (token := _TOKEN.match(source, at)):
+            at, depth = token.end(), depth + bool(token["open"]) - bool(token["close"])
+            if not token[0].isspace():
+                yield token[0]
+
+
 def tighten(source: str) -> str:
     """`source` must parse. Raises ValueError for what could never run."""
     parts, at = [], 0
     while opening := _OPENING.search(source, at):
         parts.append(source[at : opening.end()])
         inside, at = _enclosed(source, opening.end()) if opening["tag"] else ("", opening.end())
-        parts.append(inside)
+        parts.append(metered(inside) if "{%" in opening[0] else inside)
     return "".join(parts) + source[at:]
 
 

@@ -7,12 +7,13 @@ from typing import Annotated, Any
 from minijinja import Environment, TemplateError
 from pydantic import AfterValidator, Field
 
+from depute.core.bounds import bounded, check_parts, in_time, start_clock
 from depute.core.errors import StepError, suggest
-from depute.core.strictness import FILTERS, GLOBALS, KEY, Misuse, no_value, tighten
+from depute.core.strictness import FILTERS, GLOBALS, KEY, Misuse, no_value, tighten, tokens_in
 from depute.core.values import Json, map_text, plain, to_json
 
 NAMES = ("ctx", "input", "message", "vars", "steps", "chain", "run", "payload")
-FUEL = 5_000_000  # enough to print tens of megabytes, and spent in well under a second
+FUEL = 2_000_000  # a unit is one operation, or some 64 bytes of text
 
 _ONE_EXPRESSION = re.compile(r"\s*\{\{-?((?:(?!\{\{).)*?)-?\}\}\s*", re.S)
 _TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.S)
@@ -42,23 +43,24 @@ def _keyed(value: Any) -> Any:
 
 
 def _printed(value: Any) -> Any:
-    return to_json(value) if isinstance(value, dict | list) else NotImplemented
+    return to_json(bounded(value)) if isinstance(value, dict | list) else NotImplemented
 
 
 class _Compiled:
     def __init__(self, source: str) -> None:
+        check_parts(tokens_in(source))
         self.engine = Environment(
             undefined_behavior="strict",
             fuel=FUEL,
             keep_trailing_newline=True,
             finalizer=_printed,
-            filters=FILTERS | {"tojson": lambda value, **_: to_json(value)},
-            globals=GLOBALS,
+            filters=FILTERS | {"tojson": lambda value, **_: to_json(bounded(value))},
+            globals=GLOBALS | {"_in_time": in_time},
         )
         self.engine.remove_global("debug")
         self.engine.add_template("written", source)
         strict = tighten(source)
-        self.keyed = KEY in strict
+        self.keyed, self.loops = KEY in strict, "_in_time" in strict
         self.engine.add_template("text", strict)
         single = _ONE_EXPRESSION.fullmatch(strict)
         self.expression = single[1] if single and _closes_once(single[1]) else None
@@ -67,13 +69,16 @@ class _Compiled:
             self.engine.add_template("value", _KEEP % self.expression)
 
     def text(self, names: Json) -> str:
-        return self.engine.render_template("text", **(_keyed(names) if self.keyed else names))
+        if self.loops:
+            start_clock()
+        given = _keyed(names) if self.keyed else names
+        return str(bounded(self.engine.render_template("text", **given)))
 
     def value(self, names: Json) -> Any:
         kept = []
 
         def keep(value: Any) -> bool:
-            kept.append(value)
+            kept.append(bounded(value))
             return value is None or (self.builds and isinstance(value, dict | list))
 
         self.engine.render_template("value", _keep=keep, **(_keyed(names) if self.keyed else names))
@@ -85,7 +90,7 @@ def _closes_once(inside: str) -> bool:
     return "}}" not in inside or inside.count("{") == inside.count("}")
 
 
-_compile = lru_cache(maxsize=20_000)(_Compiled)
+_compile = lru_cache(maxsize=4_000)(_Compiled)  # each takes some 33 kB
 
 
 def render(source: str, names: Json, *, typed: bool = True) -> Any:
@@ -114,7 +119,7 @@ def render_all(value: Any, names: Json) -> Any:
 
 def _explain(error: TemplateError, source: str) -> str:
     if error.kind == "OutOfFuel":
-        return f"The template {_excerpt(source)} does more work than the limit allows."
+        return f"The template {_excerpt(source)} does more than the limit of {FUEL:,} operations."
     detail = (error.detail or error.message).replace(KEY, "")
     if detail.startswith("unable to calculate"):  # it goes on to quote the values
         detail = "it divides by zero, or a number is too large"
@@ -134,7 +139,7 @@ def check_template(source: str) -> str:
     try:
         engine = _compile(source).engine
     except TemplateError as error:
-        raise ValueError(f"The template does not parse: {error.detail}.") from None
+        raise ValueError(f"The template does not parse: {error.detail or 'bad escape'}.") from None
     for name in sorted(engine.undeclared_variables_in_template("text")):
         if name not in NAMES and name not in engine.globals and name not in ("loop", "caller"):
             raise ValueError(f'Templates have no "{name}". {suggest(name, NAMES)}')

@@ -18,8 +18,23 @@ def _unusual(value: Any) -> Any:
     return to_jsonable_python(value, fallback=str)
 
 
-encode = msgspec.json.Encoder(enc_hook=_unusual).encode
-decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder(enc_hook=_unusual).encode
+_decode = msgspec.json.Decoder().decode
+
+
+def encode(value: Any) -> bytes:
+    """Half a Unicode pair cannot be stored or sent, so it is replaced."""
+    try:
+        return _encode(value)
+    except UnicodeEncodeError:
+        return _encode(_repaired(msgspec.to_builtins(value, enc_hook=_unusual)))
+
+
+def decode(text: str | bytes) -> Any:
+    try:
+        return _decode(text)
+    except UnicodeEncodeError:
+        return _decode(_SURROGATE.sub("\ufffd", str(text)))
 
 
 def to_json(value: Any) -> str:
@@ -31,12 +46,16 @@ def as_text(value: Any) -> str:
 
 
 def plain(value: Any) -> Any:
-    """A copy made of JSON types alone. Half a Unicode pair cannot be stored, so it is replaced."""
+    """A copy made of JSON types alone."""
     try:
         return decode(encode(value))
-    except (UnicodeEncodeError, TypeError, RecursionError):  # the last two: a key that is no text
-        text = json.dumps(_text_keys(value), ensure_ascii=False, default=_unusual)
-        return decode(encode(json.loads(_SURROGATE.sub("\ufffd", text))))
+    except (TypeError, RecursionError):  # a key that is no text
+        return decode(_encode(_repaired(value)))
+
+
+def _repaired(value: Any) -> Any:
+    text = json.dumps(_text_keys(value), ensure_ascii=False, default=_unusual)
+    return json.loads(_SURROGATE.sub("\ufffd", text))
 
 
 def _text_keys(value: Any) -> Any:
@@ -77,4 +96,7 @@ def digest(text: str, size: int = 16) -> str:
 
 def fingerprint(value: Any) -> str:
     """The same for equal values, whatever the order of their keys."""
-    return digest(msgspec.json.encode(value, order="sorted").decode())
+    try:
+        return digest(msgspec.json.encode(value, order="sorted").decode())
+    except UnicodeEncodeError:
+        return fingerprint(plain(value))

@@ -13,12 +13,14 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from depute.core.errors import Problem
+from depute.core.values import encode, nested_deeper
 
 Path = tuple[str | int, ...]
 
 MAX_FILE_BYTES = 2_000_000
 MAX_NESTING = 40
 MAX_VALUES = 200_000  # with aliases expanded
+MAX_ALIASED_BYTES = 10_000_000  # what aliases may add to a file
 
 _WORDS: dict[str, Any] = {"": None, "~": None} | {
     spelling: value
@@ -30,6 +32,7 @@ _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,18})(?P<real>(\.[0-9]+)?([eE][-+]?[0
 _UNQUOTED_TEMPLATE = re.compile(r"""(:|^\s*-)\s+([^"'#\n]*)\{[{%]""")
 _NO_BREAK_SPACE = re.compile(r"^ *(?:[\w-]+:)?\xa0", re.M)
 _QUOTE_IT = 'A template must be in quotes here. Write it as "{{ … }}".'
+_TOO_DEEP = f"Values are nested deeper than the limit of {MAX_NESTING}."
 
 
 @dataclass
@@ -67,12 +70,12 @@ def read_yaml(text: str, file: str) -> Document:
         document.data = _Builder(document, YAML(typ="safe").parse(text)).build()
     except _Unreadable as error:
         document.problems.append(Problem(str(error), file, error.line))
-    except YAMLError as error:
+    except (YAMLError, UnicodeEncodeError) as error:
         document.problems.append(_syntax_problem(error, text, file))
     return document
 
 
-def _syntax_problem(error: YAMLError, text: str, file: str) -> Problem:
+def _syntax_problem(error: Exception, text: str, file: str) -> Problem:
     if not isinstance(error, MarkedYAMLError) or error.problem_mark is None:
         reason = str(error).splitlines()[0]
         return Problem(f"This is not YAML text ({reason}). Save it as UTF-8.", file)
@@ -85,7 +88,7 @@ def _syntax_problem(error: YAMLError, text: str, file: str) -> Problem:
     elif pasted := _NO_BREAK_SPACE.search(text):
         number = text.count("\n", 0, pasted.start())
         message = "This line has a no-break space, as text from a web page may. Retype its spaces."
-    elif _UNQUOTED_TEMPLATE.search(line):
+    elif _UNQUOTED_TEMPLATE.search(line[:500]):  # the search is slow on a very long line
         message = _QUOTE_IT
     else:
         began = error.context_mark
@@ -114,6 +117,7 @@ class _Builder:
         self.stream = stream
         self.anchors: dict[str, tuple[Any, int]] = {}  # the value, and its size
         self.size = 0
+        self.aliased_bytes = 0
 
     def build(self) -> Any:
         values: list[Any] = []
@@ -129,14 +133,14 @@ class _Builder:
 
     def value(self, event: Any, path: Path) -> Any:
         self.document.lines.setdefault(path, event.start_mark.line + 1)
-        if isinstance(event, events.AliasEvent):
-            return self.alias(event)
         if len(path) > MAX_NESTING:
-            self.refuse(event, f"Values are nested deeper than the limit of {MAX_NESTING}.")
+            self.refuse(event, _TOO_DEEP)
+        if isinstance(event, events.AliasEvent):
+            return self.alias(event, path)
         if event.tag not in (None, "!"):
             self.refuse(event, f'Tags such as "{event.tag}" are not read. Put the value in quotes.')
         before = self.size
-        self.size += 1
+        self.grow(event, 1)
         if isinstance(event, events.ScalarEvent):
             value = _scalar(event)
         elif isinstance(event, events.SequenceStartEvent):
@@ -147,16 +151,25 @@ class _Builder:
             self.anchors[event.anchor] = value, self.size - before
         return value
 
-    def alias(self, event: Any) -> Any:
+    def alias(self, event: Any, path: Path) -> Any:
         if event.anchor not in self.anchors:
             self.refuse(
                 event, f'No anchor is named "{event.anchor}". Quote text that starts with *.'
             )
         value, size = self.anchors[event.anchor]
-        self.size += size
-        if self.size > MAX_VALUES:
-            self.refuse(event, f"Aliases expand to over {MAX_VALUES:,} values, which is the limit.")
+        self.grow(event, size)
+        self.aliased_bytes += len(encode(value))
+        if self.aliased_bytes > MAX_ALIASED_BYTES:
+            self.refuse(event, f"Aliases expand past the limit of {MAX_ALIASED_BYTES:,} bytes.")
+        if nested_deeper(value, MAX_NESTING + 1 - len(path)):
+            self.refuse(event, _TOO_DEEP)
         return value
+
+    def grow(self, event: Any, values: int) -> None:
+        self.size += values
+        if self.size > MAX_VALUES:
+            what = "Aliases expand" if self.aliased_bytes else "The file goes"
+            self.refuse(event, f"{what} past the limit of {MAX_VALUES:,} values.")
 
     def children(self) -> Iterator[Any]:
         while not isinstance(event := next(self.stream), events.CollectionEndEvent):
