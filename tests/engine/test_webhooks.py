@@ -10,7 +10,7 @@ from aiohttp.test_utils import RawTestServer
 from standardwebhooks import Webhook
 
 from depute.app import webhooks
-from depute.store import outbox
+from depute.core.errors import CheckFailed
 from depute.testing import ScriptedModel
 from tests.engine.desk import answer, caller, obey, quiet, reopen
 from tests.support.files import action, end, flow, write_workspace
@@ -103,13 +103,10 @@ async def test_two_processes_do_not_send_the_same_one(build, receiver):
     assert len(receiver.ids) == len(set(receiver.ids)) == 20
 
 
-async def test_a_secret_that_cannot_sign_is_reported_and_loses_nothing(build, receiver, caplog):
-    workspace = await build(config=receiver.config("whsec_a"), main=HANDOFF)
-    await workspace.run("main")
-    await until(lambda: "must be base64" in caplog.text)
-    write_workspace(workspace.folder, receiver.config())
-    await until(lambda: receiver.taken)
-    assert not await workspace.database.read(outbox.any_due)
+@pytest.mark.parametrize("secret", ["whsec_a", "whsec_", "whsec_!!!", "whsec_clé"])
+async def test_a_secret_that_cannot_sign_is_refused_on_load(build, receiver, secret):
+    with pytest.raises(CheckFailed, match='"notify.secret": It begins with whsec_'):
+        await build(config=receiver.config(secret), main=HANDOFF)
 
 
 async def test_a_short_command_sends_its_webhooks_before_it_exits(tmp_path, receiver):

@@ -293,9 +293,10 @@ async def test_expired_tokens_are_deleted_and_keys_are_not(host):
     host = await host(front=ECHO)
     database = host.workspace.database
     await database.write(keys.add_token, "old", 1000.0, {})
-    assert await database.read(keys.token_scope, keys.hash_of("old")) == {}
+    old = keys.hash_of("old")
+    assert await database.read(keys.token_scopes, [old]) == {old: {}}
     await host.token(host.admin, "front")
-    assert await database.read(keys.token_scope, keys.hash_of("old")) is None
+    assert await database.read(keys.token_scopes, [old]) == {}
     assert [key["name"] for key in (await host.admin.get("/api/keys"))["items"]] == ["Root"]
 
 

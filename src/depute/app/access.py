@@ -30,6 +30,8 @@ class Access:
         self.admin = Principal(keys.ADMIN, "", keys.ADMIN, "admin")
         self._keys: dict[str, Principal] = {}  # both by hash
         self._tokens: dict[str, Principal] = {}
+        self._wanted: set[str] = set()  # tokens that wait for the next look
+        self._wary = False
         self._refreshing = asyncio.Lock()
         self._next_look = asyncio.Event()
 
@@ -53,7 +55,9 @@ class Access:
         if found := self._key(hash):
             return found
         if secret.startswith(TOKEN_PREFIX):
-            token = self._tokens.get(hash) or await self._read_token(hash)
+            if hash not in self._tokens:
+                await self._look_for_token(hash)
+            token = self._tokens.get(hash)
             return token if token and self._holds(token.grant) else None
         if secret.startswith(KEY_PREFIX):  # another process may have made it a moment ago
             await self._next_look.wait()
@@ -65,20 +69,32 @@ class Access:
     def _holds(self, grant: Grant | None) -> bool:
         return bool(grant and grant.expires_at > time.time() and self._key(grant.key_hash))
 
-    async def _read_token(self, hash: str) -> Principal | None:
-        scope = await self.database.read(keys.token_scope, hash)
-        grant = Grant(**scope) if scope else None
-        if grant is None or (key := self._key(grant.key_hash)) is None:
-            return None
-        token = Principal(key.id, hash, key.name, "browser", [grant.workflow], (), grant.ctx, grant)
-        return self._tokens.setdefault(hash, token)
+    async def _look_for_token(self, hash: str) -> None:
+        """While wrong tokens are coming in, unknown ones share the one query of the next look."""
+        if self._wary:
+            self._wanted.add(hash)
+            await self._next_look.wait()
+        elif not await self._read_tokens({hash}):
+            self._wary = True
+
+    async def _read_tokens(self, hashes: set[str]) -> bool:
+        """Whether all of them are good."""
+        for hash, scope in (await self.database.read(keys.token_scopes, hashes)).items():
+            grant = Grant(**scope)
+            if self._holds(grant) and (key := self._key(grant.key_hash)):
+                reach = [grant.workflow]
+                token = Principal(key.id, hash, key.name, "browser", reach, (), grant.ctx, grant)
+                self._tokens.setdefault(hash, token)
+        return hashes <= self._tokens.keys()
 
     async def watch(self) -> None:
         """Follow what any process does to the keys, until cancelled."""
         while True:
             looked, self._next_look = self._next_look, asyncio.Event()
+            wanted, self._wanted = self._wanted, set()
             try:
                 await self.refresh()
+                self._wary = bool(wanted) and not await self._read_tokens(wanted)
             except DeputeError as error:
                 log.error("Could not look for changed keys: %s", error)
             looked.set()

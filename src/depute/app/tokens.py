@@ -1,8 +1,6 @@
-"""Browser tokens: making one, and limiting how fast it is used."""
+"""Making a browser token."""
 
-import math
 import time
-from collections import OrderedDict
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
@@ -13,12 +11,9 @@ from depute.app.access import TOKEN_PREFIX, new_secret
 from depute.app.gate import Gate
 from depute.app.principal import Grant, Principal
 from depute.app.requests import Data, Name, Request
-from depute.core.errors import Conflict, DeputeError
+from depute.core.errors import Conflict
 from depute.core.values import fingerprint
 from depute.store import conversations, keys
-
-READS_PER_MINUTE = 240
-WINDOW_SECONDS = 60
 
 
 def _origin(text: str) -> str:
@@ -63,29 +58,3 @@ async def issue_token(gate: Gate, who: Principal, workflow: str, wanted: TokenRe
     grant = Grant(who.hash, workflow, name, ctx, wanted.input, wanted.origins, limit, ends)
     await gate.database.write(keys.add_token, secret, ends, asdict(grant))
     return Token(secret, workflow, name, wanted.expires_in, ends)
-
-
-class TooFast(DeputeError):
-    code = "rate_limited"
-    status = 429
-
-    def __init__(self, seconds: int) -> None:
-        super().__init__(f"That is too many requests. Try again in {seconds} seconds.")
-        self.seconds = seconds
-
-
-class Throttle:
-    """Counts by conversation, so that a fresh token is no fresh allowance."""
-
-    def __init__(self) -> None:
-        self._windows = OrderedDict[object, tuple[float, int]]()  # end and count, oldest first
-
-    def count(self, key_id: str, grant: Grant, *, message: bool) -> None:
-        now, windows = time.monotonic(), self._windows
-        while windows and windows[oldest := next(iter(windows))][0] <= now:
-            del windows[oldest]
-        which = (key_id, grant.workflow, grant.conversation, message)
-        ends, used = windows.get(which, (now + WINDOW_SECONDS, 0))
-        if used >= (grant.messages_per_minute if message else READS_PER_MINUTE):
-            raise TooFast(math.ceil(ends - now))
-        windows[which] = ends, used + 1

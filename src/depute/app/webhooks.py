@@ -77,13 +77,10 @@ class Webhooks:
 
 async def _post(http: "ClientSession", notify: Notify, notice: Notice) -> str | None:
     """What went wrong, if anything. It never quotes the address, which may hold a secret."""
-    from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
+    from standardwebhooks.webhooks import Webhook
 
     secret, now, body = notify.secret, datetime.now(UTC), notice.body.encode()
-    try:
-        signer = Webhook(secret if secret.startswith("whsec_") else secret.encode())
-    except (ValueError, EmptyWebhookSecretError):
-        return 'the "secret" of "notify" begins with whsec_, so the rest must be base64'
+    signer = Webhook(secret if secret.startswith("whsec_") else secret.encode())
     headers = {
         "Content-Type": "application/json",
         "webhook-id": notice.id,

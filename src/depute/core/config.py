@@ -3,14 +3,23 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from email.utils import parseaddr
 from typing import Annotated, Any, Literal, NamedTuple, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, PrivateAttr, model_validator
 
 from depute.core.errors import CheckFailed, Problem, suggest
+from depute.core.formats import (
+    DatabaseAddress,
+    HeaderValue,
+    HostAndPort,
+    MailServer,
+    PostgresAddress,
+    Sender,
+    SigningSecret,
+    Url,
+)
 from depute.core.shapes import Shape, format_problems, read_shape
+from depute.core.variables import substitute, variables_in
 from depute.core.yamlfile import Document, Path, read_yaml
 
 CONFIG_FILE = "depute.yaml"
@@ -26,55 +35,7 @@ _AMBIENT_KEYS = {
     "google": ("GOOGLE_API_KEY",),
     "bedrock": ("AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
 }
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _TYPE_IN_NAME = re.compile(r'^("connections\.[^"]+?)\.(?:sql|http|smtp|mcp)(?=[."])')
-
-
-def _web_address(url: str) -> str:
-    if not re.fullmatch(r"https?://[^\s/]+\S*", url) or not _has_host(url):
-        raise ValueError("Write a whole address that begins with http:// or https://.")
-    return url
-
-
-def _mail_server(url: str) -> str:
-    if not url.startswith(("smtp://", "smtps://")) or not _has_host(url):
-        raise ValueError(
-            "Write smtp://host:port or smtps://host:port, with any user:password@ before the host. "
-            "Percent-encode / ? and # in a password."
-        )
-    return url
-
-
-def _has_host(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return bool(parts.hostname) and parts.port != 0
-    except ValueError:  # its text would quote the address
-        return False
-
-
-def _database_address(url: str) -> str:
-    if not re.match(r"sqlite:///.|postgres(ql)?(\+\w+)?://", url):
-        raise ValueError('Write "sqlite:///shop.db" or "postgresql://user:password@host/name".')
-    return url
-
-
-def _postgres_address(url: str) -> str:
-    if not re.match(r"postgres(ql)?(\+\w+)?://", url):
-        raise ValueError('Write "postgresql://user:password@host/name", or leave it out.')
-    return url
-
-
-def _host_and_port(address: str) -> str:
-    if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}", address):
-        raise ValueError('Write a host and a port, such as "127.0.0.1:7233".')
-    return address
-
-
-def _sender(text: str) -> str:
-    if not re.fullmatch(r"[!-~]+@[!-~]+", parseaddr(text)[1]):
-        raise ValueError('Write one address, as "help@example.com" or "Help <help@example.com>".')
-    return text
 
 
 def _header_name(name: str) -> str:
@@ -83,14 +44,6 @@ def _header_name(name: str) -> str:
     return name
 
 
-def _one_line(text: str) -> str:
-    if re.search(r"[\x00-\x1f\x7f]", text.strip()):
-        raise ValueError("It goes into a header, so it must be one line of text.")
-    return text.strip()
-
-
-Url = Annotated[str, AfterValidator(_web_address)]
-HeaderValue = Annotated[str, AfterValidator(_one_line)]
 Headers = dict[Annotated[str, AfterValidator(_header_name)], HeaderValue]
 Provider = Literal[
     "openai-compatible", "openai", "anthropic", "google", "bedrock", "ollama", "local"
@@ -129,7 +82,7 @@ class ModelConfig(Shape):
 
 class SqlConnection(Shape):
     type: Literal["sql"]
-    url: Annotated[str, AfterValidator(_database_address)]
+    url: DatabaseAddress
     """`sqlite:///file.db`, relative to the workspace, or `postgresql://…`."""
 
 
@@ -144,9 +97,9 @@ class HttpConnection(Shape):
 
 class SmtpConnection(Shape):
     type: Literal["smtp"]
-    url: Annotated[str, AfterValidator(_mail_server)]
+    url: MailServer
     """`smtp://user:password@host:587`, or `smtps://…` for TLS from the start."""
-    sender: Annotated[HeaderValue, AfterValidator(_sender)] = Field(alias="from")
+    sender: Sender = Field(alias="from")
     """The address that messages come from."""
 
 
@@ -197,7 +150,7 @@ class Notify(Shape):
     """Where signed webhooks go."""
 
     url: Url
-    secret: str = Field(min_length=1)
+    secret: SigningSecret
 
 
 class Config(Shape):
@@ -205,10 +158,12 @@ class Config(Shape):
     models: dict[str, ModelConfig] = Field(default_factory=dict)
     connections: dict[str, Connection] = Field(default_factory=dict)
     limits: Limits = Field(default_factory=Limits)
+    requests_per_minute: PositiveInt = 120_000
+    """What each key may send to each server."""
     notify: Notify | None = None
-    database: Annotated[str, AfterValidator(_postgres_address)] | None = None
+    database: PostgresAddress | None = None
     """`postgresql://…`, to keep runs and versions there instead of in a SQLite file."""
-    temporal: Annotated[str, AfterValidator(_host_and_port)] | None = None
+    temporal: HostAndPort | None = None
     """Temporal's `host:port`. Runs are then advanced by `depute worker` processes."""
 
     _variables: list[Variable] = PrivateAttr(default_factory=list)
@@ -222,7 +177,7 @@ def read_config(text: str, environment: Mapping[str, str], without: Collection[s
     document = read_yaml(text, CONFIG_FILE)
     if not (problems := format_problems(document)):
         data = document.data and {k: v for k, v in document.data.items() if k not in without}
-        data = _substitute(data, (), environment, document)
+        data = substitute(data, (), environment, document)
         config, problems = read_shape(Config, data, document)
         problems = [replace(p, message=_TYPE_IN_NAME.sub(r"\1", p.message)) for p in problems]
         problems = document.problems or [*problems, *_fallback_problems(config, document)]
@@ -233,37 +188,15 @@ def read_config(text: str, environment: Mapping[str, str], without: Collection[s
         raise CheckFailed(f"{CONFIG_FILE} cannot be used:", problems)
     models = {name: _with_key(model, environment) for name, model in config.models.items()}
     ambient = (key for model in models.values() for key in _AMBIENT_KEYS.get(model.provider, ()))
-    named = [*_variables_in(document.data, ()), *((key, ()) for key in ambient)]
+    named = [*variables_in(document.data, ()), *((key, ()) for key in ambient)]
     config.variables.extend(Variable(name, environment.get(name, ""), at) for name, at in named)
     return config.model_copy(update={"models": models})
-
-
-def _variables_in(value: Any, path: Path) -> Iterator[tuple[str, Path]]:
-    if isinstance(value, str):
-        yield from ((name, path) for name in _VARIABLE.findall(value))
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _variables_in(item, (*path, key))
 
 
 def _with_key(model: ModelConfig, environment: Mapping[str, str]) -> ModelConfig:
     """A provider's customary variable works from .env too, and is known as a secret."""
     key = model.api_key or environment.get(CUSTOMARY_KEYS.get(model.provider, ""), "").strip()
     return model.model_copy(update={"api_key": key or None})
-
-
-def _substitute(value: Any, path: Path, environment: Mapping[str, str], document: Document) -> Any:
-    def lookup(match: re.Match[str]) -> str:
-        if match[1] not in environment:
-            message = f"{match[1]} is not set. Set it in the environment or in .env."
-            document.problems.append(document.problem(path, message))
-        return environment.get(match[1], "")
-
-    if isinstance(value, dict):
-        return {k: _substitute(v, (*path, k), environment, document) for k, v in value.items()}
-    if isinstance(value, list):
-        return [_substitute(v, (*path, n), environment, document) for n, v in enumerate(value)]
-    return _VARIABLE.sub(lookup, value) if isinstance(value, str) else value
 
 
 def _fallback_problems(config: Config, document: Document) -> Iterator[Problem]:

@@ -13,6 +13,7 @@ from fastapi import FastAPI
 from depute.app.workspace import Workspace
 from depute.core.values import Json
 from depute.server import studio
+from depute.server.bodies import Route
 from depute.server.guard import Guard
 from depute.server.replies import ErrorReply, handle_errors
 from depute.server.routes import (
@@ -86,6 +87,7 @@ def create_app(workspace: Workspace, *more: ModuleType) -> FastAPI:
         responses={"4XX": {"model": ErrorReply}},
         generate_unique_id_function=lambda route: route.name,
     )
+    app.router.route_class = Route
     for module in (*ROUTES, *more):
         module.add_routes(app.router, workspace)
 

@@ -4,6 +4,7 @@ from starlette.datastructures import Headers
 
 from depute.core.errors import DeputeError
 from depute.core.values import Json, decode
+from depute.core.yamlfile import MAX_NESTING
 
 
 def stated_context(headers: Headers) -> Json | None:
@@ -11,7 +12,11 @@ def stated_context(headers: Headers) -> Json | None:
         return None
     try:
         ctx = decode(text.encode("latin-1"))  # back to its bytes, which are UTF-8
-    except (ValueError, RecursionError):
+    except RecursionError:
+        raise DeputeError(
+            f"Depute-Context is nested deeper than the limit of {MAX_NESTING}."
+        ) from None
+    except ValueError:
         ctx = None
     if not isinstance(ctx, dict):
         raise DeputeError('Depute-Context must be a JSON object, such as {"id": "c1"}.')

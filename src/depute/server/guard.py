@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from depute.app.access import Access
 from depute.app.principal import Forbidden, Grant, Principal, Unauthorized
-from depute.app.tokens import Throttle
+from depute.app.rates import Throttle
 from depute.core.errors import DeputeError
 from depute.server.replies import error_reply
 from depute.server.rules import ADMIN, ANYONE, RULES, START_RUN
@@ -32,12 +32,20 @@ READABLE = [
 ]
 
 
+class TooLarge(DeputeError):
+    code = "too_large"
+    status = 413
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"The body is over the limit of {limit:,} bytes.")
+
+
 class Guard:
     def __init__(self, app: ASGIApp, access: Access, routes: Sequence[BaseRoute]) -> None:
         self.app = app
         self.access = access
         self.routes = routes
-        self.throttle = Throttle()
+        self.throttle = Throttle(access.settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -49,19 +57,21 @@ class Guard:
             return await answer(scope, receive, send)
         route = self._route(scope)
         if RULES.get(route or "") == ANYONE or not (route or scope["path"].startswith(API)):
-            return await self.app(scope, receive, send)
+            return await self.app(scope, _limited(receive, MAX_BROWSER_BODY_BYTES), send)
         who = None
         try:
             who = scope["user"] = await self._identify(headers)
             self._admit(who, route, headers)
+            limit = MAX_BROWSER_BODY_BYTES if who.grant else MAX_BODY_BYTES
+            if int(headers.get("content-length", 0)) > limit:
+                raise TooLarge(limit)
         except DeputeError as error:
             # A page may read why its token was refused. It may read nothing sent to a key.
             refuse = send if who and not who.grant else _readable(send)
             return await error_reply(error, scope)(scope, receive, refuse)
         scope["query_string"] = _without_blanks(scope["query_string"])
-        if who.grant:
-            return await self.app(scope, _limited(receive, MAX_BROWSER_BODY_BYTES), _readable(send))
-        return await self.app(scope, _limited(receive, MAX_BODY_BYTES), send)
+        send = _readable(send) if who.grant else send
+        return await self.app(scope, _limited(receive, limit), send)
 
     def _route(self, scope: Scope) -> str | None:
         """The route that the router will choose, as the rules name it."""
@@ -87,7 +97,7 @@ class Guard:
             raise Forbidden(f"This is closed to {holder}. It needs the role {roles}.")
         if who.grant:
             _check_origin(who.grant, headers)
-            self.throttle.count(who.id, who.grant, message=route == START_RUN)
+        self.throttle.count(who, message=route == START_RUN)
 
 
 def _check_origin(grant: Grant, headers: Headers) -> None:
@@ -113,6 +123,7 @@ def _readable(send: Send) -> Send:
 
 
 def _limited(receive: Receive, limit: int) -> Receive:
+    """For a body that is sent in chunks, and so does not state its length."""
     size = 0
 
     async def counted() -> Message:
@@ -120,7 +131,8 @@ def _limited(receive: Receive, limit: int) -> Receive:
         message = await receive()
         size += len(message.get("body", b""))
         if size > limit:
-            raise HTTPException(413, f"The body is over the limit of {limit:,} bytes.")
+            # FastAPI turns any other error in reading a body into a 400 of its own.
+            raise HTTPException(TooLarge.status, str(TooLarge(limit)))
         return message
 
     return counted

@@ -12,7 +12,7 @@ from starlette.types import Scope
 from depute.app.narration import RunFailed
 from depute.app.outward import error_for
 from depute.app.principal import Unauthorized
-from depute.app.tokens import TooFast
+from depute.app.rates import TooFast
 from depute.core.errors import CheckFailed, DeputeError, Problem, Unavailable
 from depute.core.shapes import describe
 from depute.core.values import Json, encode, plain
@@ -55,7 +55,7 @@ def error_reply(error: DeputeError, scope: Scope) -> Response:
         response.headers["WWW-Authenticate"] = "Bearer"
     elif isinstance(error, TooFast):
         response.headers["Retry-After"] = str(error.seconds)
-    if scope["path"].startswith("/v1/") and not isinstance(error, Unavailable):
+    if scope["path"].startswith("/v1/") and not isinstance(error, Unavailable | TooFast):
         response.headers["X-Should-Retry"] = "false"  # OpenAI's clients retry a 409 and a 500
     return response
 
@@ -94,8 +94,6 @@ def handle_errors(app: FastAPI) -> None:
 
 
 def _describe(error: Any, request: Request) -> str:
-    if error["type"] == "json_invalid":
-        return f"The body is not JSON: {error['ctx']['error']} at character {error['loc'][1]}."
     if error["loc"] == ("body",):
         return 'Send a JSON object as the body, with "Content-Type: application/json".'
     body = request.scope["route"].body_field

@@ -6,6 +6,7 @@ A token's id is "t" and then its expiry, so tokens sort after all keys, and the 
 import hashlib
 import secrets
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -124,6 +125,6 @@ def add_token(connection: Connection, secret: str, expires_at: float, scope: Jso
     _insert(connection, id, secret, "", "browser", scope)
 
 
-def token_scope(connection: Connection, hash: str) -> Json | None:
-    stored = connection.scalar(select(keys.c.scope).where(keys.c.hash == hash, ~_IS_KEY))
-    return None if stored is None else dict(decode(stored))
+def token_scopes(connection: Connection, hashes: Collection[str]) -> dict[str, Json]:
+    query = select(keys.c.hash, keys.c.scope).where(keys.c.hash.in_(hashes), ~_IS_KEY)
+    return {hash: decode(scope) for hash, scope in connection.execute(query)}

@@ -1,7 +1,6 @@
 """A workspace for tests, in which nothing is kept and no effect is made."""
 
 import os
-import re
 from collections.abc import Mapping
 from typing import Any, Unpack
 
@@ -13,6 +12,7 @@ from depute.core.chat import Model, ModelReply
 from depute.core.config import CONFIG_FILE, Config, read_config
 from depute.core.records import Run
 from depute.core.values import to_json
+from depute.core.variables import REFERENCE
 from depute.core.yamlfile import read_yaml
 from depute.engine.admission import Ticket
 from depute.testing.bench import Asked, Bench, Called, real_models
@@ -99,4 +99,4 @@ class _Settings(Settings):
     def _names(self) -> dict[str, list[str]]:
         data = read_yaml(read_text(self.folder, CONFIG_FILE), CONFIG_FILE).data
         parts = data.items() if isinstance(data, dict) else ()
-        return {part: re.findall(r"\$\{(\w+)\}", to_json(value)) for part, value in parts}
+        return {part: REFERENCE.findall(to_json(value)) for part, value in parts}
