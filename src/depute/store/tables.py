@@ -1,8 +1,10 @@
 """The current schema. A change here needs a migration, and a new `REVISION`.
 
 Users' text is kept inside JSON text, where a NUL is an escape that every database can hold.
+Ids and names are `Label`s.
 """
 
+import re
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -10,12 +12,14 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Dialect,
     Double,
     Index,
     Integer,
     MetaData,
     Table,
     Text,
+    TypeDecorator,
     text,
 )
 
@@ -24,9 +28,22 @@ if TYPE_CHECKING:
 
 REVISION = "0001"
 
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Label(TypeDecorator[str]):
+    """Bare text. What one database or the other cannot hold is replaced, in rows and in queries."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and _UNSTORABLE.sub("\ufffd", value)
+
+
 metadata = MetaData()
 # Compared byte by byte, so that all that came from one run is one range of ids.
-RunId = Text().with_variant(Text(collation="C"), "postgresql")
+RunId = Label().with_variant(Label(collation="C"), "postgresql")
 
 
 def insert_for(dialect: str, table: Table) -> "Insert":
@@ -54,12 +71,12 @@ runs = Table(
     metadata,
     Column("id", RunId, primary_key=True),
     Column("parent", RunId),
-    Column("workflow", Text, nullable=False),
+    Column("workflow", Label, nullable=False),
     Column("status", Text, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("summary", Text, nullable=False),
     Column("key_id", Text, nullable=False),
-    Column("conversation", Text),
+    Column("conversation", Label),
     Column("thread", Text),  # the conversation's id
     Column("turn", Integer),
     Column("owner", Text),  # the process that is advancing this tree
@@ -78,16 +95,16 @@ runs = Table(
 sources = Table(
     "sources",
     metadata,
-    Column("hash", Text, primary_key=True),
+    Column("hash", Label, primary_key=True),
     Column("text", Text, nullable=False),
 )
 
 versions = Table(
     "versions",
     metadata,
-    Column("workflow", Text, primary_key=True),
+    Column("workflow", Label, primary_key=True),
     Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("hash", Text, nullable=False),
+    Column("hash", Label, nullable=False),
     Column("published_at", Double, nullable=False),
     Column("retired", Boolean, nullable=False),  # its workflow was deleted
 )
@@ -117,12 +134,12 @@ messages = Table(
 tasks = Table(
     "tasks",
     metadata,
-    Column("id", Text, primary_key=True),
+    Column("id", Label, primary_key=True),
     Column("run", RunId, nullable=False),
-    Column("workflow", Text, nullable=False),
+    Column("workflow", Label, nullable=False),
     Column("thread", Text),
     Column("kind", Text, nullable=False),
-    Column("team", Text),
+    Column("team", Label),
     Column("status", Text, nullable=False),
     Column("details", Text, nullable=False),
     Column("created_at", Double, nullable=False),
@@ -150,8 +167,8 @@ keys = Table(
     "keys",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("hash", Text, nullable=False, unique=True),
-    Column("name", Text, nullable=False),
+    Column("hash", Label, nullable=False, unique=True),
+    Column("name", Label, nullable=False),
     Column("role", Text, nullable=False),
     Column("scope", Text, nullable=False),  # JSON: what else is fixed in the key
     Column("created_at", Double, nullable=False),
