@@ -69,3 +69,38 @@ def test_a_hidden_value_of_the_wrong_type_is_not_quoted():
     binding = Binding(signature, {"pin": InputMapping(variable="{{ ctx.pin }}")})
     with pytest.raises(StepError, match='^Field "pin": the value is not of type "integer".$'):
         binding.payload({}, {"ctx": {"pin": "s3cret"}})
+
+
+SOURCES = st.sampled_from(
+    [InputMapping(ai=""), InputMapping(static="fixed"), InputMapping(variable="{{ ctx.own }}")]
+)
+
+
+@given(
+    declared=st.sets(st.sampled_from("abc")),
+    mappings=st.dictionaries(st.sampled_from("abc"), SOURCES),
+    sent=st.sets(st.sampled_from("abcABx")),
+    switches=st.tuples(st.booleans(), st.booleans(), st.booleans()),
+)
+def test_for_any_tool_the_model_neither_sees_nor_sets_what_the_author_maps(
+    declared, mappings, sent, switches
+):
+    takes_more, *how = switches
+    fields = {name: {"type": "string"} for name in declared}
+    parameters = {"properties": fields, "additionalProperties": takes_more}
+    binding = Binding(Signature("", parameters, *how), mappings)
+    authors = {name for name, mapping in mappings.items() if mapping.ai is None}
+    shown = binding.spec("tool").parameters["properties"].keys()
+    assert not shown & authors
+    payload = binding.payload(dict.fromkeys(sent | shown, "model"), {"ctx": {"own": "own"}})
+    models = {name for name, value in payload.items() if value == "model"}
+    assert shown <= models
+    assert not {name.lower() for name in models} & authors
+    for name in authors - set(binding.strays):
+        assert payload[name] == (mappings[name].static or "own")
+
+
+@given(st.integers(-(2**62), 2**62) | st.floats(allow_nan=False, allow_infinity=False))
+def test_a_number_sent_as_text_keeps_its_value(number):
+    checker = Checker({"properties": {"x": {"type": "number"}}})
+    assert checker.conform({"x": str(number)}) == {"x": number}

@@ -1,11 +1,13 @@
 """The stream parser, on what real servers are known to send."""
 
 import json
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from depute.core.chat import ModelError
 from depute.models.chat_reply import ReplyReader
 from tests.support.chat_server import delta, events
 
@@ -137,3 +139,48 @@ def test_any_chunking_gives_the_same_reply(words, arguments, newline, indent, en
 
     assert reply == read(body) == read(*(bytes([byte]) for byte in body))
     assert (reply.text, [each["arguments"] for each in reply.calls]) == ("".join(words), texts)
+
+
+ODD = st.sampled_from(
+    [None, 0, -1, 2**70, "", "a", "\x00\ud83d", "stop", [], [None], [{}], {"a": 1}]
+)
+
+
+def shaped(**fields):
+    """An object with any of these fields, each as expected or now and then not."""
+    return st.fixed_dictionaries(
+        {}, optional={k: st.one_of(v, v, v, ODD) for k, v in fields.items()}
+    )
+
+
+PIECES = shaped(index=st.integers(0, 1), id=ODD, function=shaped(name=ODD, arguments=ODD))
+DELTAS = shaped(
+    content=st.text(max_size=2) | st.lists(shaped(type=st.just("text"), text=ODD), max_size=2),
+    tool_calls=st.lists(PIECES, max_size=3),
+    reasoning_details=st.lists(shaped(type=st.just("reasoning.text"), text=ODD), max_size=2),
+)
+CHUNKS = st.one_of(
+    DELTAS.map(lambda fields: delta(**fields) if isinstance(fields, dict) else fields),
+    shaped(choices=st.lists(shaped(message=DELTAS, error=ODD)), usage=shaped(total_tokens=ODD)),
+)
+
+
+@settings(max_examples=200)
+@given(st.lists(CHUNKS, max_size=4), st.just(b"") | st.binary(max_size=4), st.floats(0, 1))
+def test_any_stream_gives_a_reply_or_a_model_error(chunks, damage, place):
+    body = events(*chunks, delta("stop"), "[DONE]").body
+    at = int(place * len(body))
+    with suppress(ModelError):
+        reply = read(body[:at] + damage + body[at:])
+        assert len({each["id"] for each in reply.calls}) == len(reply.calls)
+        assert all(each["id"] and each["arguments"] for each in reply.calls)
+
+
+@given(st.integers(0, 400))
+def test_a_stream_that_is_cut_short_never_gives_part_of_a_reply(kept):
+    body = events(piece("pay", '{"n": 1', index=0), piece(None, "00}", index=0), delta("stop")).body
+    if kept >= len(body.rstrip()):
+        assert read(body[:kept]).calls[0]["arguments"] == '{"n": 100}'
+    else:
+        with pytest.raises(ModelError):
+            read(body[:kept])
