@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { build, defineConfig, type Plugin } from "vite";
 
-/** The widget shares nothing with the studio, and is built beside it as one classic script. */
+/** The widget has no React, and is built beside the studio as one classic script. */
 const widget: Plugin = {
   name: "widget",
   async writeBundle({ dir }) {

@@ -17,6 +17,21 @@ class Canvas:
         self.panel = self.page.get_by_role("complementary")
         self.toast = self.page.locator(".toast")
 
+    @classmethod
+    async def create(cls, studio, name, id):
+        canvas = cls(studio, id)
+        await canvas.go_to("Workflows")
+        await canvas.new_workflow(name)
+        return canvas
+
+    async def go_to(self, place):
+        await self.page.get_by_label("Main").get_by_role("link", name=place).click()
+
+    async def new_workflow(self, name):
+        await self.button("New workflow").click()
+        await self.page.get_by_role("dialog").get_by_label("Name").fill(name)
+        await self.button("Create").click()
+
     def card(self, node):
         return self.page.locator(f'[data-node="{node}"]')
 

@@ -108,6 +108,32 @@ async def test_each_wiring_error_refuses_a_drag_and_a_paste(studio):
     assert canvas.file.read_bytes() == before
 
 
+async def test_copies_of_an_agent_and_its_chain_link_to_each_other(studio):
+    def nodes(mark=""):
+        said = {"q": {"variable": f"{{{{ steps.first{mark}.reply }}}}"}}
+        return {
+            f"agent{mark}": agent(f"first{mark}", model=f"model{mark}"),
+            f"model{mark}": {"type": "model"},
+            f"first{mark}": action("child", next=f"second{mark}"),
+            f"second{mark}": action("child", inputs=said),
+        }
+
+    main = flow(**nodes())
+    opened = await studio("/workflows/main", config=CONFIG, main=main, child=CHILD)
+    canvas, press = Canvas(opened, "main"), opened.page.keyboard.press
+    await expect(canvas.card("agent")).to_be_visible()
+    for keys in ("a", "c", "v"):
+        await press(f"ControlOrMeta+{keys}")
+    await canvas.saves("nodes", twice := main["nodes"] | nodes("_2"))
+    await press("ControlOrMeta+d")  # the copies are selected, so this copies them
+    await canvas.saves("nodes", thrice := twice | nodes("_3"))
+
+    await press("f")
+    await canvas.open("agent")
+    await canvas.button("Duplicate node").click()  # alone, it takes no link with it
+    await canvas.saves("nodes", thrice | {"agent_4": {"type": "agent"}})
+
+
 async def test_the_clipboard_history_and_keys(studio):
     second = action("child", inputs={"q": {"variable": "{{ steps.first.reply }}"}})
     main = flow(agent=agent("first"), first=action("child", next="second"), second=second)
@@ -119,9 +145,6 @@ async def test_the_clipboard_history_and_keys(studio):
     for keys in ("a", "c", "v"):
         await press(f"ControlOrMeta+{keys}")
     await canvas.saves("nodes.agent_2.tools", ["first_2"])
-    assert canvas.stored("nodes.first_2.next") == "second_2"
-    assert canvas.stored("nodes.second_2.inputs.q.variable") == "{{ steps.first_2.reply }}"
-    assert canvas.stored("nodes.start_2") is None
     await press("ControlOrMeta+z")
     await canvas.saves("nodes.agent_2", None)
     assert canvas.file.read_bytes() == original

@@ -114,3 +114,56 @@ async def test_a_broken_stream_is_taken_back_and_a_question_is_answered(studio):
         await page.reload()
         await open_panel(page, "Test chat")
         await expect(page.get_by_role("link", name="View run")).to_have_count(1)
+
+
+async def test_a_chat_shows_the_parents_text_live_and_after_a_reload_at_any_point(studio):
+    asked, released = asyncio.Event(), asyncio.Event()
+
+    async def model(body):
+        if body["messages"][-1]["content"] in ("Word it.", "refund big"):
+            asked.set()
+            await released.wait()
+        return answer(body)
+
+    async with desk(studio, "/workflows/front", model) as opened:
+        page, shown = opened.page, []
+        bubbles = page.get_by_role("log").locator(".bubble")
+
+        async def reload():
+            await page.reload()
+            await open_panel(page, "Test chat")
+
+        async def say_and_reload(text):
+            """While a model is still thinking."""
+            asked.clear()
+            released.clear()
+            await page.get_by_label("Message", exact=True).fill(text)
+            await page.get_by_role("button", name="Send").click()
+            await asked.wait()
+            await expect(page.get_by_role("button", name="Stop")).to_be_visible()
+            await reload()
+            await expect(bubbles).to_have_text([*shown, text])
+            released.set()
+
+        async def gains(*texts):
+            shown.extend(texts)
+            await expect(bubbles).to_have_text(shown)
+            await reload()
+            await expect(bubbles).to_have_text(shown)
+
+        await open_panel(page, "Test chat")
+        await page.get_by_label("ctx", exact=True).fill('{"customer": {"id": "c1"}}')
+        await say_and_reload("refund A1")
+        await gains("refund A1", "Front says: Refunded.")  # the child said "Refunded."
+
+        await say_and_reload("refund big")
+        await gains("refund big", "I have passed this on to a colleague, and will get back to you.")
+        [task] = (await opened.server.get("/api/tasks"))["items"]
+        await opened.server.post(f"/api/tasks/{task['id']}", decision="approve")
+        await gains("Front says: Paid.")
+
+        run = (await opened.server.get("/api/runs?parent=none"))["items"][0]
+        stored = await opened.server.get(
+            f"/api/workflows/front/conversations/{run['conversation']}"
+        )
+        assert [message["content"] for message in stored["messages"]] == shown

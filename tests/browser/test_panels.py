@@ -5,7 +5,7 @@ import json
 from playwright.async_api import expect
 
 from tests.browser.canvas import CONFIG, Canvas
-from tests.support.files import agent, end, flow, write_workflow
+from tests.support.files import action, agent, end, flow, write_workflow
 
 INPUTS = {"order_id": {"type": "string", "description": "The order."}, "count": {"type": "integer"}}
 TARGETS = {
@@ -111,6 +111,28 @@ async def test_the_action_panel_and_its_mapper(studio):
     await expect(canvas.panel).to_contain_text("has no version 4")
 
 
+async def test_a_child_gains_an_input_and_the_old_mappings_stay(studio):
+    mapped = {"order_id": {"ai": "Its number."}, "count": {"static": 2}}
+    main = flow(agent=agent("call"), call=action("refund", inputs=mapped))
+    opened = await studio("/workflows/main?node=call", config=CONFIG, main=main, **TARGETS)
+    canvas = Canvas(opened, "main")
+    await expect(canvas.button("No problems")).to_be_visible()
+    before = canvas.file.read_bytes()
+
+    gained = INPUTS | {"reason": {"type": "string", "description": "Why."}}
+    write_workflow(opened.folder, "refund", TARGETS["refund"] | {"inputs": gained})
+    await expect(canvas.panel).to_contain_text('Nothing fills the required input "reason"')
+    await expect(canvas.field("Help text for the model")).to_have_value("Its number.")
+    await expect(canvas.field("Fixed value")).to_have_value("2")
+    assert canvas.file.read_bytes() == before
+    await canvas.button("Fill in 1 declared input").click()
+    await canvas.saves("nodes.call.inputs", mapped | {"reason": {"ai": "Why."}})
+
+    optional = gained | {"note": {"required": False}}
+    write_workflow(opened.folder, "refund", TARGETS["refund"] | {"inputs": optional})
+    await expect(canvas.field("Input Mappings")).to_contain_text("Not mapped: note")
+
+
 async def test_the_run_ai_agent_panel(studio):
     main = flow(agent=agent("call"), call={"type": "run_agent"})
     opened = await studio("/workflows/main", config=CONFIG, main=main, **TARGETS)
@@ -120,9 +142,14 @@ async def test_the_run_ai_agent_panel(studio):
     await expect(agents.locator("option:enabled")).to_have_text(["Human (draft)", "Refund (draft)"])
     await agents.select_option("human")
     await expect(derived).to_contain_text("declares no inputs")
+    await canvas.button("Pass the conversation instead").click()
+    await expect(canvas.field("Context Propagation")).to_have_value("history")
+    await canvas.field("Context Propagation").select_option("none")
     await agents.select_option("refund")
     await expect(derived).to_contain_text("order_id stringThe order.count integer")
 
+    await expect(canvas.field("Function Name")).to_have_value("refund")
+    await canvas.field("Function Name").clear()
     await expect(canvas.panel).to_contain_text("This name is vague")
     await canvas.field("Function Name").fill("ask_refunds")
     await expect(canvas.panel).not_to_contain_text("This name is vague")
@@ -187,7 +214,6 @@ async def test_every_kind_has_a_form_even_when_its_values_are_wrong(studio):
     await expect(canvas.field("Connection").locator("option")).to_have_text(["Choose…", "shop"])
     await canvas.field("Connection").select_option("shop")
     await canvas.field("Query").fill("select *\nfrom orders where id = :id")
-    await canvas.button("Advanced").click()
     await canvas.field("Approval").select_option("Always")
     await expect(canvas.field("What the model sees")).to_contain_text("id string")
     await expect(canvas.button("No problems")).to_be_visible()

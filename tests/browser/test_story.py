@@ -19,15 +19,6 @@ def support_model(body):
     return call("request_refund", {"order_id": last["content"].split()[-1]})
 
 
-async def create(opened, name, id):
-    canvas = Canvas(opened, id)
-    await opened.page.get_by_label("Main").get_by_role("link", name="Workflows").click()
-    await canvas.button("New workflow").click()
-    await opened.page.get_by_label("Name", exact=True).fill(name)
-    await canvas.button("Create").click()
-    return canvas
-
-
 async def pick_variable(canvas, within, name):
     await within.get_by_label("From variable").check()
     await within.get_by_role("button", name="Insert variable").click()
@@ -79,8 +70,8 @@ async def test_building_trying_publishing_and_tracing_a_refund(studio, tmp_path)
         opened = await studio(config=model_at(model.url, connections=SHOP))
         page = opened.page
         await expect(page.get_by_text("No workflows yet")).to_be_visible()
-        await build_refund_request(await create(opened, "Refund Request", "refund-request"))
-        await build_support(canvas := await create(opened, "Support", "support"))
+        await build_refund_request(await Canvas.create(opened, "Refund Request", "refund-request"))
+        await build_support(canvas := await Canvas.create(opened, "Support", "support"))
 
         await canvas.button("Test chat").click()
         await canvas.field("ctx").fill('{"customer": {"id": "c1"}}')

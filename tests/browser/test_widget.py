@@ -13,7 +13,7 @@ from playwright.async_api import Page, async_playwright, expect
 from depute.core.chat import ModelReply
 from depute.testing import ScriptedModel, call
 from tests.browser.conftest import LAPTOP, Studio, program
-from tests.support.files import agent, flow, python
+from tests.support.files import action, agent, flow, python
 from tests.support.hosting import Host, hosting
 from tests.support.pages import ROOT
 from tests.support.services import serving
@@ -63,9 +63,9 @@ async def site(build, built_studio, monkeypatch):
     faults = []
     async with AsyncExitStack() as stack:
 
-        async def visit(model, viewport=LAPTOP, **limits):
+        async def visit(model, viewport=LAPTOP, flows=None, **limits):
             front = flow(a=agent("refund"), refund=python("refund", approval=True))
-            workspace = await build(model, tools=TOOLS, front=front)
+            workspace = await build(model, tools=TOOLS, **(flows or {"front": front}))
             made = Site(host := await stack.enter_async_context(hosting(workspace)))
             caller = await host.key("caller")
 
@@ -127,6 +127,28 @@ async def test_by_keyboard_a_reply_streams_and_survives_a_reload_half_way(site):
     await Studio.check_accessibility(None, page)
     await page.get_by_role("textbox").press("Escape")
     await expect(launcher).to_be_focused()
+
+
+async def test_a_childs_text_is_shown_neither_live_nor_after_a_reload(site):
+    class Delegating(Halting):
+        async def complete(self, request, on_text):
+            if request.messages[-1].role == "tool":
+                return await super().complete(request, on_text)
+            if request.tools:
+                return await ScriptedModel(call("child")).complete(request, on_text)
+            on_text("A private note.")
+            return ModelReply("A private note.")
+
+    front = flow(a=agent("child"), child=action("child"))
+    site = await site(model := Delegating(), flows={"front": front, "child": flow(a=agent())})
+    await site.open()
+    await site.say("Hello")
+    bubbles = site.page.locator(".bubble")
+    for reply in ("The first half", "The first half and the rest."):
+        await expect(bubbles).to_have_text(["You: Hello", f"Help: {reply}"])
+        await site.page.reload()
+        await expect(bubbles).to_have_text(["You: Hello", f"Help: {reply}"])
+        model.go_on.set()
 
 
 async def test_on_a_phone_a_late_reply_arrives_after_the_token_has_been_renewed(site):

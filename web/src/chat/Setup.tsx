@@ -1,14 +1,12 @@
 import { ChevronRight } from "lucide-react";
-import type { Schemas } from "../api/client";
 import type { Fields, Typed } from "../forms/declared";
 import { DeclaredFields } from "../forms/DeclaredFields";
+import { skeletonOf } from "../lib/data";
 import { parseObject } from "../lib/json";
 import { excerpt } from "../runs/values";
 import { Field, Textarea, TextButton } from "../ui";
-import { skeletonOf } from "./context";
 import { changeChat, type Chat } from "./store";
-
-export type Trial = Schemas["Trial"];
+import { type Trial } from "./trial";
 
 /** Until the box is typed in, it holds the ctx of the workflow's first test. */
 export function contextText(chat: Chat, trial: Trial): string {

@@ -5,16 +5,17 @@ import { useEffect, useEffectEvent, useMemo, useRef, useState, type KeyboardEven
 import { api, data } from "../api/client";
 import { readFields, type Fields } from "../forms/declared";
 import type { RunOverlay } from "../graph/types";
-import { exactly, parseObject } from "../lib/json";
+import { parseObject } from "../lib/json";
 import { useCancel, useRunTree } from "../runs/queries";
 import { isOver, overlayOf } from "../runs/tree";
 import { Button, Empty, Textarea } from "../ui";
 import { Refusal } from "../ui/Problems";
-import { contextText, Setup, type Trial } from "./Setup";
-import { addLate, changeChat, clearChat, say, useChat, type Chat } from "./store";
+import { contextText, Setup } from "./Setup";
+import { addLate, changeChat, clearChat, cutShort, rejoin, say, useChat, type Chat } from "./store";
 import { Transcript } from "./Transcript";
+import { useTrial, type Trial } from "./trial";
 
-export type TestChatProps = {
+type TestChatProps = {
   workflow: string;
   /** Saves pending edits. Rejects, with a message to show, if they could not be saved. */
   flush: () => Promise<void>;
@@ -22,13 +23,12 @@ export type TestChatProps = {
   onRun: (overlay: RunOverlay | null) => void;
 };
 
-const NO_TRIAL: Trial = { inputs: {}, ctx: [], targets: {}, examples: [] };
-
 /** Fills the editor's side panel, a 380 px flex column. It stays mounted while hidden. */
 export function TestChat({ workflow, flush, onRun }: TestChatProps) {
   const { chat, streaming } = useChat(workflow);
   const trial = useTrial(workflow);
   const latest = useLatestRun(chat, onRun);
+  useRejoining(workflow, chat);
   useLateReplies(workflow, chat);
   const cancel = useCancel();
   const [message, setMessage] = useState("");
@@ -134,18 +134,6 @@ export function TestChat({ workflow, flush, onRun }: TestChatProps) {
   );
 }
 
-function useTrial(id: string): Trial {
-  const query = useQuery({
-    queryKey: ["workflows", id, "trial"],
-    queryFn: () =>
-      exactly<Trial>(
-        api.GET("/api/workflows/{id}/trial", { params: { path: { id } }, parseAs: "text" }),
-      ),
-    refetchInterval: 2000,
-  });
-  return query.data ?? NO_TRIAL;
-}
-
 /** The latest turn's run, which is also the one drawn on the canvas. */
 function useLatestRun(chat: Chat, onRun: TestChatProps["onRun"]) {
   const reply = chat.entries.findLast((entry) => entry.kind === "turn")?.reply;
@@ -156,6 +144,16 @@ function useLatestRun(chat: Chat, onRun: TestChatProps["onRun"]) {
   const light = useEffectEvent(onRun);
   useEffect(() => light(overlay), [overlay]);
   return { id, run, live: !reply?.outcome && id };
+}
+
+function useRejoining(id: string, chat: Chat) {
+  useQuery({
+    queryKey: ["rejoin", id],
+    queryFn: () => rejoin(id),
+    enabled: Boolean(cutShort(chat)),
+    retry: false,
+    refetchInterval: 1000,
+  });
 }
 
 /** Asks, and holds no stream open: a browser has only six connections for all of its tabs. */

@@ -7,6 +7,7 @@ import { Labelled, Value } from "../runs/Value";
 import { excerpt } from "../runs/values";
 import { WaitingFor } from "../runs/WaitingFor";
 import { Note } from "../ui";
+import { Bubble } from "../ui/Bubble";
 import { textOf } from "./events";
 import type { Entry, Late, Turn } from "./store";
 import { ToolPanel } from "./ToolPanel";
@@ -36,19 +37,20 @@ type TurnProps = { turn: Turn; live: boolean; detailed: boolean; targets: Props[
 function TurnView({ turn: { message, input, reply }, live, detailed, targets }: TurnProps) {
   const { data: runs = {}, error } = useRunTree(reply.run);
   const run = detailed && reply.run ? runs[reply.run] : undefined;
-  const text = live || reply.outcome ? textOf(reply) : run?.reply;
-  const working = live || (!reply.outcome && run?.status === "running");
+  const text = textOf(reply);
+  const lost = !live && !reply.outcome && (error || !reply.run);
+  const working = !reply.outcome && !lost;
   return (
     <>
-      <p className="bubble user">{message || excerpt(input) || "Run"}</p>
+      <Bubble role="user" text={message || excerpt(input) || "Run"} />
       {run && <ToolPanel run={run} runs={runs} targets={targets} />}
-      {text && <p className="bubble">{text}</p>}
+      {text && <Bubble role="assistant" text={text} />}
       {working && !text && (
         <p className="row muted">
           <StateIcon state="running" /> Working…
         </p>
       )}
-      {!live && !reply.outcome && (error || !reply.run) && (
+      {lost && (
         <Note tone="warn">
           The reply did not arrive. {error?.message ?? "Look for its run under Runs."}
         </Note>
@@ -83,7 +85,7 @@ function Ending({ run }: { run: Run }) {
 function LateReply({ late }: { late: Late }) {
   return (
     <>
-      <p className="bubble">{late.text}</p>
+      <Bubble role="assistant" text={late.text} />
       <p className="chat-facts dotted">
         <span>Late reply</span>
         <Link to={runPath(late.run)}>View run</Link>

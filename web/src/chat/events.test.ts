@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { skeletonOf } from "../lib/data";
 import { readEvents, type RunEvent } from "../lib/events";
-import { skeletonOf } from "./context";
 import { textOf, withEvent } from "./events";
 
 const text = (run: string, step: string, piece: string) => ({
@@ -24,6 +24,12 @@ test("only the root's text is shown, a reset takes back one step, and the stored
   expect(
     shown([...events, { type: "run.finished", run: "r", status: "failed", reply: null }]),
   ).toBe("");
+});
+
+test("a turn ends at its wait, however much of the run is read after it", () => {
+  const waiting = { type: "run.waiting", run: "r", reply: "Hold on." };
+  const finished = { type: "run.finished", run: "r", status: "completed", reply: "Paid." };
+  expect(shown([waiting, { type: "run.resumed", run: "r" }, finished])).toBe("Hold on.");
 });
 
 test("events are the same wherever the stream is cut", async () => {

@@ -1,4 +1,4 @@
-/** Reading a run's events, and what they mean for the reply on screen. */
+/** What a run's events mean for the reply on screen. */
 import type { RunEvent } from "../lib/events";
 import { rootOf } from "../runs/tree";
 
@@ -6,15 +6,17 @@ export type Reply = {
   run?: string;
   /** The text so far, by the step that is saying it. */
   pieces: Record<string, string>;
-  /** How the stream left it. Until then, or if the stream broke, there is none. */
+  /** The id of the latest event, to go on from if the stream breaks. */
+  seen?: string;
+  /** How the turn ended. What the run says after a wait is a late reply. */
   outcome?: { status: string; text: string };
 };
 
 /** Only the root speaks to the user. A child's text is a tool's work in progress. */
 export function withEvent(reply: Reply, event: RunEvent): Reply {
-  if (!event.run) return reply;
+  if (!event.run || reply.outcome) return reply;
   const run = rootOf(event.run);
-  const next = { ...reply, run };
+  const next = { ...reply, run, seen: event.id };
   if (event.run !== run) return next;
   const step = event.step ?? "";
   switch (event.type) {
@@ -25,8 +27,7 @@ export function withEvent(reply: Reply, event: RunEvent): Reply {
       };
     case "text.reset":
       return { ...next, pieces: { ...reply.pieces, [step]: "" } };
-    case "run.resumed":
-      return { ...next, outcome: undefined };
+
     case "run.waiting":
     case "run.finished":
       return {

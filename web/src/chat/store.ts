@@ -6,6 +6,7 @@ import { useSession } from "../api/session";
 import type { Typed } from "../forms/declared";
 import type { Data } from "../lib/data";
 import { readEvents } from "../lib/events";
+import { runPath } from "../runs/format";
 import { refreshRun } from "../runs/queries";
 import { withEvent, type Reply } from "./events";
 
@@ -65,10 +66,12 @@ export function addLate(workflow: string, messages: Schemas["ChatMessage"][]) {
 
 type Sent = { message: string; input: Data; ctx: Data };
 
-/** Starts a run of the draft, whose reply then streams in. If none starts, it throws and leaves the chat as it was. */
+function setStreaming(workflow: string, on: boolean) {
+  useChats.setState(({ streaming }) => ({ streaming: { ...streaming, [workflow]: on } }));
+}
+
+/** Starts a run of the draft, whose reply then streams in. If none starts, it throws. */
 export async function say(workflow: string, sent: Sent, flush: () => Promise<void>) {
-  const setStreaming = (on: boolean) =>
-    useChats.setState(({ streaming }) => ({ streaming: { ...streaming, [workflow]: on } }));
   const before = chatOf(useChats.getState(), workflow);
   const ctx = JSON.stringify(sent.ctx);
   const name = `test-${crypto.getRandomValues(new Uint32Array(1))[0]!.toString(36)}`;
@@ -84,7 +87,7 @@ export async function say(workflow: string, sent: Sent, flush: () => Promise<voi
     reply: { pieces: {} },
   };
 
-  setStreaming(true);
+  setStreaming(workflow, true);
   try {
     await flush();
     const response = await send(`/api/workflows/${encodeURIComponent(workflow)}/runs`, {
@@ -96,11 +99,32 @@ export async function say(workflow: string, sent: Sent, flush: () => Promise<voi
       conversation,
       entries: [...chat.entries, ...added, turn],
     }));
-    void follow(workflow, turn, response).finally(() => setStreaming(false));
+    void follow(workflow, turn, response).finally(() => setStreaming(workflow, false));
   } catch (error) {
-    setStreaming(false);
+    setStreaming(workflow, false);
     throw error;
   }
+}
+
+/** A turn whose stream was cut, as by a reload. */
+export function cutShort({ entries }: Chat) {
+  return entries.find(
+    (entry): entry is Turn => entry.kind === "turn" && !!entry.reply.run && !entry.reply.outcome,
+  );
+}
+
+export async function rejoin(workflow: string) {
+  const state = useChats.getState();
+  const turn = cutShort(chatOf(state, workflow));
+  if (!turn || state.streaming[workflow] === true) return null;
+  setStreaming(workflow, true);
+  try {
+    const headers = { "Last-Event-ID": turn.reply.seen ?? "0" };
+    await follow(workflow, turn, await send(`/api${runPath(turn.reply.run!)}/events`, { headers }));
+  } finally {
+    setStreaming(workflow, false);
+  }
+  return null;
 }
 
 async function follow(workflow: string, first: Turn, response: Response) {
@@ -117,9 +141,10 @@ async function follow(workflow: string, first: Turn, response: Response) {
       if (next.reply.run && events.some((event) => event.type !== "text")) {
         void refreshRun(next.reply.run, { cancelRefetch: false });
       }
+      if (next.reply.outcome) break;
     }
   } catch {
-    // The run goes on without the stream, and the chat shows its stored reply instead.
+    // The run goes on without the stream, and the chat rejoins it.
   }
   if (turn.reply.run) void refreshRun(turn.reply.run);
   void queryClient.invalidateQueries({ queryKey: ["tasks"] });

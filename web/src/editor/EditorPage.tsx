@@ -2,7 +2,7 @@ import "./editor.css";
 import { useQuery } from "@tanstack/react-query";
 import { ReactFlowProvider } from "@xyflow/react";
 import { FileQuestion } from "lucide-react";
-import { useCallback, useMemo, useState } from "react";
+import { useCallback, useEffect, useMemo, useState } from "react";
 import { Link, useLocation, useNavigate, useNavigationType, useParams } from "react-router";
 import { useStore } from "zustand";
 import { useKinds, workflowPath, type Kinds } from "../api/queries";
@@ -59,16 +59,23 @@ function Opened({
   readError: Error | null;
 }) {
   const { state, search } = useLocation();
+  const navigate = useNavigate();
   const returning = useNavigationType() === "POP";
   const [editor] = useState(() => {
     const made = new Editor(draft, kinds);
-    const node = new URLSearchParams(search).get("node");
+
     if (returning) made.show(lastTabs.get(draft.id));
     else lastTabs.delete(draft.id);
     made.view.subscribe(({ tab }) => lastTabs.set(draft.id, tab));
-    if (node) made.inspect(node);
+
     return made;
   });
+  useEffect(() => {
+    const node = new URLSearchParams(search).get("node");
+    if (!node) return;
+    editor.inspect(node);
+    void navigate({ search: "" }, { replace: true, state }); // or Back would open it again
+  }, [editor, search, navigate, state]);
   const trail = useMemo<string[]>(() => state?.trail ?? [], [state]);
   return (
     <EditorContext value={editor}>

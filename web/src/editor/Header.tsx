@@ -6,6 +6,7 @@ import {
   LoaderCircle,
   MessageSquare,
   Network,
+  Rocket,
   SlidersHorizontal,
 } from "lucide-react";
 import { Fragment } from "react";
@@ -13,7 +14,7 @@ import { Link } from "react-router";
 import { useWorkflowName, workflowPath } from "../api/queries";
 import { asText } from "../lib/data";
 import { Button } from "../ui";
-import { PublishButton } from "../versions/PublishButton";
+import { PublishDialog } from "../versions/PublishDialog";
 import { StatusBadge, WorkflowMenu } from "../workflows/WorkflowMenu";
 import { useDraft, useEditor, useView } from "./context";
 import { sideOf, type Tab } from "./view";
@@ -28,7 +29,8 @@ const TABS: [Tab, string, typeof Check][] = [
 /** `trail` is the workflows that led here by their Action cards. */
 export function Header({ trail }: { trail: string[] }) {
   const editor = useEditor();
-  const { id, flush } = editor.draft;
+  const { id } = editor.draft;
+  const publishing = useView((view) => view.publishing);
   const info = useDraft((draft) => draft.served!.info);
   const readable = useDraft((draft) => Boolean(draft.served!.data));
   const name = useDraft((draft) => asText(draft.data.name)) || id;
@@ -74,7 +76,12 @@ export function Header({ trail }: { trail: string[] }) {
           <span className="tab-label">{label}</span>
         </Button>
       ))}
-      <PublishButton workflow={id} flush={flush} />
+      <Button variant="primary" icon={Rocket} onClick={editor.publish}>
+        Publish
+      </Button>
+      {publishing && (
+        <PublishDialog id={id} onClose={() => editor.view.setState({ publishing: false })} />
+      )}
       <WorkflowMenu info={info} />
     </header>
   );

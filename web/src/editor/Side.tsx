@@ -28,6 +28,7 @@ export function Side() {
   );
   const side = useView((view) => sideOf({ ...view, inspecting: view.inspecting && exists }));
   const readable = useDraft((draft) => Boolean(draft.served?.data));
+  const info = useDraft((draft) => draft.served!.info);
   const [chatted, setChatted] = useState(false);
   if (side === "chat" && !chatted) setChatted(true);
   return (
@@ -45,7 +46,7 @@ export function Side() {
       )}
       {side === "details" && readable && <DetailsPanel />}
       {side === "problems" && <Problems />}
-      {side === "versions" && <VersionsPanel workflow={id} flush={flush} />}
+      {side === "versions" && <VersionsPanel info={info} flush={flush} />}
       {side === "used-by" && <UsedByPanel workflow={id} />}
       <div className="side-chat" hidden={side !== "chat"}>
         {chatted && <TestChat workflow={id} flush={flush} onRun={editor.light} />}

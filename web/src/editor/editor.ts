@@ -83,6 +83,8 @@ export class Editor {
     this.view.setState({ tab, inspecting: false });
   }
 
+  publish = () => this.draft.flush().then(() => this.view.setState({ publishing: true }), report);
+
   light = (overlay: RunOverlay | null) => {
     this.view.setState({ run: overlay ? { overlay, nodes: this.data.nodes } : undefined });
   };

@@ -48,6 +48,13 @@ test("a rename is followed by links, positions and templates, but not by fixed t
   });
 });
 
+test("a field that is named static is a template like any other", () => {
+  const data = {
+    nodes: { find: { type: "sql", inputs: { static: { variable: "{{ steps.find }}" } } } },
+  };
+  expect(JSON.stringify(renameNodes(data, KINDS, () => "copy"))).toContain("{{ steps.copy }}");
+});
+
 test("removing a node removes every link to it", () => {
   const { cards } = readGraph(
     keepNodes(DATA, KINDS, (id) => id !== "find"),
@@ -69,6 +76,7 @@ test("a loop lights every link that it took, and no other", () => {
   const nodes = { start: done, find: done, choose: { ...done, branch: "else" }, talk: done };
   const path = ["start", "find", "choose", "find", "choose", "talk"];
   const taken = takenLinks(readGraph(setIn(DATA, ["nodes", "talk", "tools"], []), KINDS), {
+    run: "r",
     nodes,
     path,
   });

@@ -63,6 +63,7 @@ function commandsOf(editor: Editor, camera: Camera, open: (workflow: string) => 
     { label: "Show details and inputs", run: () => editor.show("details") },
     { label: "Show versions", run: () => editor.show("versions") },
     { label: "Show what uses this workflow", run: () => editor.show("used-by") },
+    { label: "Publish", run: editor.publish },
     { label: "Export", run: () => exportWorkflow(draft.id) },
     ...Object.entries(ARROWS).flatMap(([name, way]) => [
       { label: name, keys: `Arrow${name}`, hidden: true, run: () => walk(editor, camera, way) },

@@ -17,6 +17,7 @@ export type ViewState = {
   /** `anchor` is on the screen, and `at` is on the canvas. */
   picker?: { from?: From; anchor: Point; at?: Point };
   renaming?: boolean;
+  publishing?: boolean;
   run?: { overlay: RunOverlay; nodes: unknown };
 };
 

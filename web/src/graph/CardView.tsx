@@ -1,5 +1,5 @@
 import { Handle, Position, type NodeProps } from "@xyflow/react";
-import { ArrowUpRight, Check, Clock, LoaderCircle, X } from "lucide-react";
+import { ArrowUpRight, Check, Clock, LoaderCircle, ShieldCheck, X } from "lucide-react";
 import { memo, use, type SyntheticEvent } from "react";
 import type { Problem } from "../api/client";
 import { asData, asList, asText } from "../lib/data";
@@ -52,6 +52,11 @@ function CardBody({ data: { card, callee, problems, run } }: NodeProps<CardNode>
       {ports("attach").length > 0 && <AgentBody card={card} ports={ports("attach")} />}
       <div className="node-marks">
         {run && <RunMark run={run} />}
+        {Boolean(card.fields.approval) && (
+          <span className="badge accent" title="A person approves it first">
+            <ShieldCheck role="img" aria-label="Needs approval" />
+          </span>
+        )}
         {!!problems?.length && <ProblemMark problems={problems} />}
       </div>
     </div>

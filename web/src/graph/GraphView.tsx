@@ -8,7 +8,7 @@ import { positionsOf } from "./layout";
 import { readGraph } from "./model";
 import type { RunOverlay } from "./types";
 
-export type GraphViewProps = {
+type GraphViewProps = {
   data: Data;
   run?: RunOverlay | null;
   selected?: string | null;

@@ -24,7 +24,7 @@ export type Intents = {
 };
 export const IntentsContext = createContext<Intents | null>(null);
 
-export type Extras = { run?: RunOverlay | null; problems?: Problem[]; names: Map<string, string> };
+type Extras = { run?: RunOverlay | null; problems?: Problem[]; names: Map<string, string> };
 
 export function toNodes(graph: Graph, positions: Positions, extras: Extras): CardNode[] {
   const runs = new Map(Object.entries(extras.run?.nodes ?? {}));

@@ -8,6 +8,7 @@ export type NodeRun = {
 
 /** One run of one workflow, drawn over its graph. */
 export type RunOverlay = {
+  run: string;
   /** By node id. Nodes that did not run are left out. */
   nodes: Record<string, NodeRun>;
   /** The node id of each step in the order they started, repeats included. It lights the edges. */

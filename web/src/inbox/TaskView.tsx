@@ -1,6 +1,6 @@
-import "../chat/chat.css";
 import { useMutation } from "@tanstack/react-query";
 import { SearchX } from "lucide-react";
+import { Fragment } from "react";
 import { Link } from "react-router";
 import { api, ApiError, data, queryClient, type Schemas } from "../api/client";
 import { useWorkflowName } from "../api/queries";
@@ -8,7 +8,8 @@ import { runPath } from "../runs/format";
 import { Onward, When } from "../runs/marks";
 import { refreshRun } from "../runs/queries";
 import { Labelled, Value } from "../runs/Value";
-import { Badge, cx, Empty, ErrorNote, Loading, Note } from "../ui";
+import { Badge, Empty, ErrorNote, Loading, Note } from "../ui";
+import { Bubble } from "../ui/Bubble";
 import { AnswerForm, useAnswerDraft } from "./AnswerForm";
 import { KINDS, useTask, type Task } from "./queries";
 
@@ -160,10 +161,10 @@ function Conversation({ messages }: { messages: Task["messages"] }) {
     <section className="card inbox-conversation" aria-label="Conversation so far">
       <h3>Conversation so far</h3>
       {messages.map((message) => (
-        <p key={message.id} className={cx("bubble", message.role === "user" && "user")}>
+        <Fragment key={message.id}>
           <span className="sr-only">{message.role}: </span>
-          {message.content}
-        </p>
+          <Bubble role={message.role} text={message.content} />
+        </Fragment>
       ))}
     </section>
   );

@@ -14,11 +14,15 @@ export type RunEvent = {
 export async function* readEvents(response: Response): AsyncGenerator<RunEvent[]> {
   const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const lines = (rest + read.value).split("\n");
-    rest = lines.pop()!;
-    yield lines
-      .filter((line) => line.startsWith("data: "))
-      .map((line) => JSON.parse(line.slice(6)));
+  try {
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+      const lines = (rest + read.value).split("\n");
+      rest = lines.pop()!;
+      yield lines
+        .filter((line) => line.startsWith("data: "))
+        .map((line) => JSON.parse(line.slice(6)));
+    }
+  } finally {
+    reader.cancel().catch(() => {}); // a stream that has failed refuses to be cancelled
   }
 }

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { isError } from "../api/client";
 import type { Card } from "../graph/model";
+import { approvalFields } from "./Approval";
 import { shapesOf, useForm } from "./form";
 import { Folded } from "./parts";
 import { SchemaField } from "./SchemaField";
@@ -24,9 +25,10 @@ type Props = {
 /** Every field that the form above has not shown, so that a new field needs no change here. */
 export function Advanced({ except, first = [], children }: Props) {
   const { card, problems } = useForm();
+  const shown = card.kind?.role === "tool" ? [...except, ...approvalFields(card)] : except;
   const rest = fieldsOf(card).filter(
     (name) =>
-      !except.includes(name) && (!NEEDS[name] || card.fields[NEEDS[name]] || name in card.fields),
+      !shown.includes(name) && (!NEEDS[name] || card.fields[NEEDS[name]] || name in card.fields),
   );
   const inside = [...first, ...rest];
   if (!inside.length) return null;

@@ -1,17 +1,23 @@
+import type { Card } from "../graph/model";
 import { Field, Select } from "../ui";
 import { useField, useForm } from "./form";
+import { SchemaField } from "./SchemaField";
 import { TemplateField } from "./TemplateField";
 
 const APPROVALS = { never: false, always: true, sometimes: "{{ payload.amount > 100 }}" };
 
+/** The fields that `Approval` shows for this card. */
+export function approvalFields({ fields }: Card) {
+  return "approval" in fields ? ["approval", "team", "approval_timeout"] : ["approval"];
+}
+
 export function Approval() {
   const { card, set } = useForm();
-  const { error } = useField("approval");
-  const value = card.fields.approval;
+  const { value, error } = useField("approval");
   const chosen = typeof value === "string" ? "sometimes" : value ? "always" : "never";
   return (
-    <>
-      <Field label="Approval" hint="A person must agree before the tool runs.">
+    <div className="panel-section stack">
+      <Field label="Approval" hint="A person must agree, in the Inbox, before the tool runs.">
         <Select
           value={chosen}
           onChange={({ target }) =>
@@ -32,6 +38,11 @@ export function Approval() {
           onChange={(approval) => set({ approval })}
         />
       )}
-    </>
+      {approvalFields(card)
+        .slice(1)
+        .map((name) => (
+          <SchemaField key={name} name={name} />
+        ))}
+    </div>
   );
 }

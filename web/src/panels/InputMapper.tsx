@@ -1,6 +1,7 @@
 import { ListPlus } from "lucide-react";
 import { useId } from "react";
-import type { Schemas } from "../api/client";
+import { useDraft } from "../editor/context";
+import { member } from "../editor/edits";
 import { sourceOf, SOURCES, type Source } from "../graph/model";
 import { asData, asText, setIn } from "../lib/data";
 import { plural } from "../lib/words";
@@ -12,12 +13,12 @@ import { useRows, type Row } from "./rows";
 import { TemplateField } from "./TemplateField";
 import { blankOf, ValueField } from "./ValueField";
 
-type Parameter = Schemas["Parameter"];
-
-function blank(source: Source, declared?: Parameter) {
-  const shape: Shape = declared?.shape ?? {};
-  return {
-    [source]: { ai: shape.description ?? "", static: blankOf(shape), variable: "" }[source],
+/** A mapping to start from. A variable takes the workflow's own input of the same name. */
+function useBlank() {
+  const inputs = asData(useDraft((draft) => draft.data.inputs));
+  return (source: Source, name = "", shape: Shape = {}) => {
+    const variable = Object.hasOwn(inputs, name) ? `{{ ${member("input", name)} }}` : "";
+    return { [source]: { ai: shape.description ?? "", static: blankOf(shape), variable }[source] };
   };
 }
 
@@ -26,6 +27,7 @@ export function InputMapper() {
   const { inspection, problems } = useForm();
   const { rows, add } = useRows(value, set);
   const names = useId();
+  const blank = useBlank();
   const source = inspection?.model_fills === false ? "variable" : "ai";
   const unmapped =
     inspection?.declared.filter(({ name }) => !rows.some((row) => row.key === name)) ?? [];
@@ -50,6 +52,9 @@ export function InputMapper() {
           {others.map(({ message }) => message.replace(' Map it under "inputs".', "")).join("\n")}
         </Note>
       )}
+      {unmapped.length > 0 && !others.length && (
+        <p className="field-hint">Not mapped: {unmapped.map(({ name }) => name).join(", ")}</p>
+      )}
       <div className="row">
         <Button className="add grow" onClick={() => add(["", blank(source)])}>
           + Add input
@@ -57,9 +62,14 @@ export function InputMapper() {
         {unmapped.length > 0 && (
           <Button
             icon={ListPlus}
-            title={unmapped.map(({ name }) => name).join(", ")}
+
             onClick={() =>
-              add(...unmapped.map((input): [string, unknown] => [input.name, blank(source, input)]))
+              add(
+                ...unmapped.map((input): [string, unknown] => [
+                  input.name,
+                  blank(source, input.name, input.shape),
+                ]),
+              )
             }
           >
             Fill in {plural(unmapped.length, "declared input")}
@@ -77,6 +87,7 @@ export function InputMapper() {
 
 function Mapping({ row, title, names }: { row: Row; title: string; names: string }) {
   const { inspection, problems } = useForm();
+  const blank = useBlank();
   const mapping = asData(row.value);
   const source = sourceOf(mapping);
   const declared = inspection?.declared.find(({ name }) => name === row.key);
@@ -102,7 +113,7 @@ function Mapping({ row, title, names }: { row: Row; title: string; names: string
         label="Source"
         options={SOURCES}
         value={source}
-        onChange={(next) => row.change(blank(next, declared))}
+        onChange={(next) => row.change(blank(next, row.key, declared?.shape))}
       />
       {source === "ai" && (
         <Field label="Help text for the model" error={error}>

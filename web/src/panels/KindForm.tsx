@@ -1,10 +1,12 @@
 import type { Card } from "../graph/model";
 import { Note } from "../ui";
 import { Advanced, fieldsOf } from "./Advanced";
+import { Approval } from "./Approval";
 import { WorkflowInputs } from "./DetailsPanel";
 import { useForm } from "./form";
 import { InputMapper } from "./InputMapper";
 import { SchemaField } from "./SchemaField";
+import { ToolName } from "./ToolName";
 import { ToolPreview } from "./ToolPreview";
 
 const MANY_TOOLS = 15;
@@ -34,10 +36,11 @@ export function KindForm() {
       {card.kind?.role === "trigger" && <WorkflowInputs />}
       {isTool && (
         <>
-          <SchemaField name="name" placeholder={card.id} />
+          <ToolName label="Tool Name" placeholder={card.id} />
           <SchemaField name="description" />
           <InputMapper />
           <ToolPreview />
+          <Approval />
         </>
       )}
       <Advanced except={isTool ? [...own, ...TOOL_BASICS] : own} />

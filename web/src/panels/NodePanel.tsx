@@ -12,6 +12,7 @@ import { fieldsOf } from "./Advanced";
 import { ActionForm, RunAgentForm } from "./delegation";
 import { FormContext, useForm } from "./form";
 import { KindForm } from "./KindForm";
+import { LastRun } from "./LastRun";
 
 export function NodePanel({ id }: { id: string }) {
   const editor = useEditor();
@@ -47,6 +48,7 @@ export function NodePanel({ id }: { id: string }) {
         <IconButton icon={X} label="Close panel" onClick={() => editor.select([])} />
       </header>
       <div className="panel-body stack">
+        <LastRun node={id} />
         <LooseProblems />
         <Form />
       </div>
@@ -65,7 +67,8 @@ function useInspection(node: string) {
       ),
     enabled: Boolean(saved),
     placeholderData: keepPreviousData,
-    refetchInterval: 2000, // its target may be changing elsewhere
+    // Its target may be changing elsewhere. A service is asked for its tools less often.
+    refetchInterval: ({ state }) => (state.data?.listed ? 15_000 : 2000),
     gcTime: 0,
   }).data;
 }

@@ -4,7 +4,7 @@ import { parseExactly } from "../lib/json";
 import { commaList } from "../lib/words";
 import { Field, Input } from "../ui";
 
-export type Notation = {
+type Notation = {
   show: (value: unknown) => string;
   read: (text: string) => unknown;
   fault: string;

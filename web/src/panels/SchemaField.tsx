@@ -4,7 +4,6 @@ import { Link } from "react-router";
 import { asData, asText } from "../lib/data";
 import { labelOf } from "../lib/words";
 import { Checkbox, cx, Field, Input, Options, Select, Textarea } from "../ui";
-import { Approval } from "./Approval";
 import { Branches } from "./Branches";
 import { Declarations } from "./Declarations";
 import { useField, useForm } from "./form";
@@ -14,7 +13,6 @@ import { TemplateField } from "./TemplateField";
 import { Variables } from "./Variables";
 
 const LABELS: Record<string, string> = {
-  name: "Tool Name",
   use: "Model",
   ask: "May ask the user",
   write: "May change data",
@@ -49,7 +47,6 @@ export function SchemaField({ name, words, placeholder, ...given }: Props) {
   const field = { label, hint: given.hint ?? hint, error, aside: given.aside };
   const fallback = placeholder ?? asText(shape.default);
 
-  if (name === "approval") return <Approval />;
   if (name === "vars") return <Variables name={name} />;
   if (name === "branches") return <Branches name={name} />;
   if (asText(asData(shape.additionalProperties).$ref).endsWith("/Declared")) {

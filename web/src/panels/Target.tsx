@@ -1,20 +1,34 @@
 import { useState } from "react";
+import type { Schemas } from "../api/client";
 import { useWorkflows, type WorkflowInfo } from "../api/queries";
 import { useEditor } from "../editor/context";
-import { Button, Field, Note, Select } from "../ui";
+import type { Card } from "../graph/model";
+import { Button, Field, Note, Select, TextButton } from "../ui";
 import { NewWorkflow } from "../workflows/NewWorkflow";
 import { useField, useForm } from "./form";
+
+type Picked = Schemas["WorkflowInfo"];
 
 type TargetProps = {
   label: string;
   none: string;
   agentsOnly?: boolean;
-  onPick: (target: WorkflowInfo, before?: WorkflowInfo) => void;
+  /** Fields that start from the target, and follow it until they are changed. */
+  suggests: ("name" | "description")[];
 };
 
-export function Target({ label, none, agentsOnly, onPick }: TargetProps) {
+function suggestionsFor({ id, description }: Picked, { kind }: Card) {
+  const name = id
+    .replace(/\W+/g, "_")
+    .replace(/^(?=\d)/, "_")
+    .slice(0, kind?.limits.name);
+  return { name, description: description || undefined };
+}
+
+export function Target({ label, none, agentsOnly, suggests }: TargetProps) {
   const own = useEditor().draft.id;
-  const { text, error, set } = useField("workflow");
+  const { card, set } = useForm();
+  const { text, error } = useField("workflow");
   const all = useWorkflows().data;
   const [creating, setCreating] = useState(false);
   const choices =
@@ -22,10 +36,23 @@ export function Target({ label, none, agentsOnly, onPick }: TargetProps) {
   const find = (id: string) => choices.find((choice) => choice.id === id);
   const twin = ({ id, name }: WorkflowInfo) =>
     choices.some((other) => other.name === name && other.id !== id);
+  function pick(target: Picked) {
+    const before = find(text);
+    const [next, old] = [suggestionsFor(target, card), before && suggestionsFor(before, card)];
+    const untouched = suggests.filter(
+      (key) => !card.fields[key] || card.fields[key] === old?.[key],
+    );
+    set({
+      workflow: target.id,
+      version: undefined,
+      ...Object.fromEntries(untouched.map((key) => [key, next[key]])),
+    });
+  }
+  const another = <TextButton onClick={() => setCreating(true)}>New workflow</TextButton>;
   return (
     <div className="stack tight">
-      <Field label={label} error={error}>
-        <Select value={text} onChange={({ target }) => onPick(find(target.value)!, find(text))}>
+      <Field label={label} error={error} aside={another}>
+        <Select value={text} onChange={({ target }) => pick(find(target.value)!)}>
           {!find(text) && (
             <option value={text} disabled>
               {text || "Choose…"}
@@ -39,16 +66,9 @@ export function Target({ label, none, agentsOnly, onPick }: TargetProps) {
           ))}
         </Select>
       </Field>
-      {all && !choices.length && (
-        <Note>
-          {none}
-          <Button small onClick={() => setCreating(true)}>
-            New workflow
-          </Button>
-        </Note>
-      )}
+      {all && !choices.length && <Note>{none}</Note>}
       {find(text) && <TargetNote target={find(text)!} />}
-      {creating && <NewWorkflow onMade={set} onClose={() => setCreating(false)} />}
+      {creating && <NewWorkflow onMade={pick} onClose={() => setCreating(false)} />}
     </div>
   );
 }
@@ -62,7 +82,7 @@ function TargetNote({ target }: { target: WorkflowInfo }) {
   if (warnings.length) {
     return (
       <Note tone="warn">
-        {warnings.map(({ message }) => message).join(" ")}
+        {warnings.map(({ message }) => message).join("\n")}
         {warnings.some(({ field }) => field === "mode") && (
           <Button small onClick={() => set({ mode: "wait" })}>
             Change mode to wait

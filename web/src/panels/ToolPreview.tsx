@@ -8,6 +8,8 @@ import { Section, Segmented } from "./parts";
 export function ToolPreview() {
   const { inspection, problems } = useForm();
   const [form, setForm] = useState("plain");
+  if (inspection?.fault)
+    return <Note tone="warn">Its tools cannot be listed. {inspection.fault}</Note>;
   if (!inspection?.model_fills || (!inspection.tools.length && !problems.length)) return null;
   return (
     <Section title="What the model sees">

@@ -1,18 +1,15 @@
 // The two ways to give an agent another workflow: the Action panel and the Run AI Agent panel.
-import type { WorkflowInfo } from "../api/queries";
-import type { Card } from "../graph/model";
-import { asText } from "../lib/data";
-import { Note } from "../ui";
+import { Button, Note } from "../ui";
+import { Approval } from "./Approval";
 import { useField, useForm, type Shape } from "./form";
 import { InputMapper } from "./InputMapper";
 import { Counter, Section } from "./parts";
 import { SchemaField } from "./SchemaField";
 import { Advanced } from "./Advanced";
 import { Target } from "./Target";
+import { ToolName } from "./ToolName";
 import { Parameters, ToolPreview } from "./ToolPreview";
 
-const VAGUE =
-  /^(run_?agent|agent|action|tool|workflow|run|call|help(er)?|do_?it|function)[_-]?\d*$/i;
 const CONTEXTS = { none: "None", history: "Pass conversation history" };
 const TRACES = { final: "Final Output Only", summary: "Summary", full: "Full Trace" };
 const MODES = {
@@ -45,30 +42,18 @@ const SHOWN = [
 ];
 
 export function ActionForm() {
-  const { card, set } = useForm();
-  // A name and a description to start from, which follow the target until they are changed.
-  function pick(target: WorkflowInfo, before?: WorkflowInfo) {
-    const [next, old] = [suggestionsFor(target, card), before && suggestionsFor(before, card)];
-    const untouched = (["name", "description"] as const).filter(
-      (key) => !card.fields[key] || card.fields[key] === old?.[key],
-    );
-    set({
-      workflow: target.id,
-      version: undefined,
-      ...Object.fromEntries(untouched.map((key) => [key, next[key]])),
-    });
-  }
   return (
     <>
       <Target
         label="Target Workflow"
-        onPick={pick}
+        suggests={["name", "description"]}
         none="There is no other workflow yet. Make the one that this agent should call."
       />
       <ToolName label="Tool Name" />
       <Description />
       <InputMapper />
       <ToolPreview />
+      <Approval />
       <Advanced
         except={SHOWN}
         first={["mode", "max_depth", "context", "max_messages", "trace", "version", "direct"]}
@@ -82,22 +67,13 @@ export function ActionForm() {
   );
 }
 
-function suggestionsFor({ id, description }: WorkflowInfo, { kind }: Card) {
-  const name = id
-    .replace(/\W+/g, "_")
-    .replace(/^(?=\d)/, "_")
-    .slice(0, kind?.limits.name);
-  return { name, description: description || undefined };
-}
-
 export function RunAgentForm() {
-  const { set } = useForm();
   return (
     <>
       <Target
         label="AI Agent ID"
         agentsOnly
-        onPick={({ id }) => set({ workflow: id, version: undefined })}
+        suggests={["name"]}
         none="No other workflow has an agent yet. Make one, and give it an AI Agent."
       />
       <ToolName label="Function Name" />
@@ -106,6 +82,7 @@ export function RunAgentForm() {
       <Derived />
       <InputMapper />
       <ToolPreview />
+      <Approval />
       <Advanced except={SHOWN} first={["description", "max_depth", "version", "direct"]}>
         <Description hint="Tells the model when to use it. The default is the target's own description." />
         <SchemaField name="max_depth" />
@@ -113,14 +90,6 @@ export function RunAgentForm() {
       </Advanced>
     </>
   );
-}
-
-function ToolName({ label }: { label: string }) {
-  const { text, shape } = useField("name");
-  const hint = VAGUE.test(text || asText(shape.default))
-    ? "This name is vague. Models choose better with one that says the job, such as request_refund."
-    : undefined;
-  return <SchemaField name="name" label={label} hint={hint} aside={<Counter name="name" />} />;
 }
 
 function Description({ hint = "Tells the model when to use it." }) {
@@ -169,7 +138,7 @@ function Pinning() {
 }
 
 function Derived() {
-  const { card, inspection } = useForm();
+  const { card, inspection, set } = useForm();
   if (!card.fields.workflow || !inspection) return null;
   const { declared } = inspection;
   const shape: Shape = {
@@ -187,8 +156,15 @@ function Derived() {
         </div>
       ) : (
         <Note>
-          The target declares no inputs. Declare some in its Details, or pass it the conversation
-          history.
+          The target declares no inputs.
+          {card.fields.context !== "history" && (
+            <>
+              {" Declare some in its Details, or it will not know what the user wants."}
+              <Button small onClick={() => set({ context: "history" })}>
+                Pass the conversation instead
+              </Button>
+            </>
+          )}
         </Note>
       )}
     </Section>

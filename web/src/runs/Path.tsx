@@ -1,6 +1,7 @@
-import { ReactFlowProvider, useNodes, useReactFlow } from "@xyflow/react";
+import { ReactFlowProvider, useNodes, useReactFlow, useViewportStore } from "@xyflow/react";
 import { useEffect, useMemo } from "react";
 import { useStoredGraph } from "../api/queries";
+import { gliding } from "../graph/Flow";
 import { GraphView } from "../graph/GraphView";
 import { ErrorNote } from "../ui";
 import { versionName } from "./format";
@@ -28,21 +29,22 @@ export function Path({ runs, row: { run, step }, onSelect }: Props) {
   );
 }
 
-/** Shows the selected node close enough to read, and the whole graph when there is none. */
+/** Shows the whole graph, or the selected node if the whole would be too small to read. */
 function Follow({ node }: { node?: string }) {
-  const { fitView } = useReactFlow();
+  const { fitView, getNodes, getNodesBounds } = useReactFlow();
+  const width = useViewportStore((view) => view.width);
+  const height = useViewportStore((view) => view.height);
   const drawn = useNodes().length > 0;
   useEffect(() => {
     if (!drawn) return;
-    const duration = matchMedia("(prefers-reduced-motion)").matches ? 0 : 200;
-    const nodes = node ? [{ id: node }] : undefined;
+    const all = getNodesBounds(getNodes());
+    const fits = Math.min(width / all.width, height / all.height) >= READABLE_ZOOM;
     void fitView({
-      nodes,
+      nodes: node && !fits ? [{ id: node }] : undefined,
       maxZoom: READABLE_ZOOM,
       padding: { x: "24px", top: "40px", bottom: "16px" },
-      duration,
-      interpolate: "linear",
+      ...gliding(),
     });
-  }, [fitView, drawn, node]);
+  }, [fitView, getNodes, getNodesBounds, width, height, drawn, node]);
   return null;
 }

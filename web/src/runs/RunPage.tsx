@@ -13,7 +13,7 @@ import { Path } from "./Path";
 import { useCancel, useRunTree } from "./queries";
 import { SaveAsTest } from "./SaveAsTest";
 import { Timeline } from "./Timeline";
-import { buildRows, elapsed, flatten, isJob, isOver } from "./tree";
+import { buildRows, elapsed, flatten, isJob, isOver, latestVisit } from "./tree";
 import type { Row, Run, Runs } from "./tree";
 import { Value } from "./Value";
 import { WaitingFor } from "./WaitingFor";
@@ -45,8 +45,7 @@ function RunView({ runs, run, error }: { runs: Runs; run: Run; error: Error | nu
   const select = (row: Row) => setQuery(row === head ? {} : { step: row.id });
 
   function selectNode(node: string) {
-    const visits = rows.filter((row) => row.run === selected.run && row.step?.node === node);
-    const visit = visits.findLast((row) => row.parent?.step?.node !== node);
+    const visit = latestVisit(rows, selected.run, node);
     if (visit) select(visit);
   }
 

@@ -1,7 +1,7 @@
 import { useEffect, useState } from "react";
 import { useLocation } from "react-router";
 
-export type Query = Partial<Record<string, string>>;
+type Query = Partial<Record<string, string>>;
 
 /**
  * State that the address's query follows. The router's own lags behind quick key presses, and

@@ -113,6 +113,12 @@ export function flatten(row: Row, closed?: ReadonlySet<string>, rows: Row[] = []
   return rows;
 }
 
+export function latestVisit(rows: Row[], run: Run, node: string) {
+  return rows.findLast(
+    (row) => row.run === run && row.step?.node === node && row.parent?.step?.node !== node,
+  );
+}
+
 export function timeOf(run: Run): string {
   return elapsed({ start: run.started_at, end: run.ended_at ?? undefined });
 }
@@ -139,7 +145,7 @@ export function overlayOf(run: Run, runs: Runs): RunOverlay {
     const status = NODE_STATUS[stateOf(step, run)];
     nodes.set(step.node, { status, branch: step.branch, detail: detailOf(step, child) });
   }
-  return { nodes: Object.fromEntries(nodes), path: visits.map((step) => step.node) };
+  return { run: run.id, nodes: Object.fromEntries(nodes), path: visits.map((step) => step.node) };
 }
 
 function detailOf(step: Step, child: Run | undefined): string | undefined {

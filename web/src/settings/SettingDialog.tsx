@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState, type FormEvent } from "react";
 import { api, ApiError, data, queryClient, type Schemas } from "../api/client";
-import type { Data } from "../lib/data";
+import { setIn, type Data } from "../lib/data";
 import { Actions, Button, Dialog, Field, Input, Note, Options, Select, toast } from "../ui";
 import { Refusal } from "../ui/Problems";
 import { toFields, toForm } from "./form";
@@ -68,6 +68,12 @@ export function SettingDialog({ section, setting, revision, settings, schemas, o
     if (!taken) save.mutate(revision);
   }
 
+  function changeKind(next: string) {
+    setKind(next);
+    // One provider's name for a model means nothing to another.
+    if (form.texts.name === stored.name) setForm(setIn(form, ["texts", "name"], ""));
+  }
+
   const field = (key: string) => (
     <SettingField
       key={key}
@@ -92,7 +98,7 @@ export function SettingDialog({ section, setting, revision, settings, schemas, o
             />
           </Field>
           <Field label={section === "models" ? "Provider" : "Type"}>
-            <Select value={kind} onChange={(event) => setKind(event.target.value)}>
+            <Select value={kind} onChange={(event) => changeKind(event.target.value)}>
               <Options
                 of={[...new Set([...Object.keys(schemas), kind])].map((each) => [
                   each,

@@ -81,7 +81,9 @@ export function SettingField({ name, schema, others, form, onChange }: Props) {
         <Input
           spellCheck={false}
           required={schema.required?.includes(name)}
-          placeholder={String(fallback ?? "")}
+          placeholder={String(
+            fallback ?? (name === "base_url" ? "https://api.example.com/v1" : ""),
+          )}
           {...bound}
         />
       )}

@@ -22,10 +22,10 @@ export function UsedByPanel({ workflow: id }: { workflow: string }) {
   }
   return (
     <ul className="plain-list versions" aria-label="Used by">
-      {uses.items.map(({ workflow, tool, mode, pin, draft, published }, n) => (
+      {uses.items.map(({ workflow, node, tool, mode, pin, draft, published }, n) => (
         <li key={n} className="row">
           <div className="grow">
-            <Link className="quiet-link" to={workflowPath(workflow.id)}>
+            <Link className="quiet-link" to={workflowPath(workflow.id, draft ? node : undefined)}>
               <strong>{workflow.name}</strong>
             </Link>
             <p className="muted small dotted">

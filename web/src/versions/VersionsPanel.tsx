@@ -5,28 +5,17 @@ import { useState } from "react";
 import { api, ApiError, data, type Schemas } from "../api/client";
 import { refreshWorkflows } from "../api/queries";
 import { When } from "../runs/marks";
-import {
-  Badge,
-  Button,
-  Dialog,
-  Empty,
-  ErrorNote,
-  Field,
-  Loading,
-  Note,
-  Options,
-  Select,
-  toast,
-} from "../ui";
+import { Badge, Button, Dialog, Empty, ErrorNote, Loading, Note, toast } from "../ui";
 import { report } from "../ui/Problems";
+import { Comparison } from "./Comparison";
 import { Diff, type Sides } from "./Diff";
+import { HowToCall } from "./HowToCall";
 
-export type VersionsPanelProps = { workflow: string; flush: () => Promise<void> };
-
-type Version = Schemas["Published"];
+type Props = { info: Schemas["WorkflowInfo"]; flush: () => Promise<void> };
 
 /** Fills the editor's side panel, a 380 px flex column. */
-export function VersionsPanel({ workflow: id, flush }: VersionsPanelProps) {
+export function VersionsPanel({ info, flush }: Props) {
+  const { id } = info;
   const history = useQuery({
     queryKey: ["workflows", id, "versions"],
     queryFn: () => data(api.GET("/api/workflows/{id}/versions", { params: { path: { id } } })),
@@ -66,10 +55,13 @@ export function VersionsPanel({ workflow: id, flush }: VersionsPanelProps) {
       </Empty>
     );
   }
+  // A draft whose cards have only moved still counts as the live version.
+  const isDraft = (hash: string) =>
+    hash === draft || (hash === live.hash && info.status === "published");
   return (
     <>
       <ol className="plain-list versions" aria-label="Versions">
-        {draft && draft !== live.hash && (
+        {draft && info.status === "changed" && (
           <li className="row">
             <div className="grow">
               <strong>Draft</strong>
@@ -93,10 +85,10 @@ export function VersionsPanel({ workflow: id, flush }: VersionsPanelProps) {
               </div>
               <p className="muted small dotted">
                 <When at={published_at} />
-                {hash === draft && <span>same as the draft</span>}
+                {isDraft(hash) && <span>same as the draft</span>}
               </p>
             </div>
-            {hash !== draft && (
+            {!isDraft(hash) && (
               <Button
                 small
                 variant="ghost"
@@ -123,24 +115,14 @@ export function VersionsPanel({ workflow: id, flush }: VersionsPanelProps) {
           </li>
         ))}
       </ol>
+      {!info.internal && <HowToCall id={id} />}
       {compared && (
-        <Dialog wide title="Compare versions" onClose={() => setCompared(undefined)}>
-          <div className="versions-sides">
-            <Side
-              label="From"
-              versions={items}
-              value={compared.before}
-              onChange={(before) => setCompared({ ...compared, before })}
-            />
-            <Side
-              label="To"
-              versions={items}
-              value={compared.after}
-              onChange={(after) => setCompared({ ...compared, after })}
-            />
-          </div>
-          <Diff id={id} sides={compared} />
-        </Dialog>
+        <Comparison
+          id={id}
+          versions={items}
+          initial={compared}
+          onClose={() => setCompared(undefined)}
+        />
       )}
       {atRisk && (
         <Dialog
@@ -166,26 +148,5 @@ export function VersionsPanel({ workflow: id, flush }: VersionsPanelProps) {
         </Dialog>
       )}
     </>
-  );
-}
-
-type SideProps = {
-  label: string;
-  versions: Version[];
-  value?: number;
-  onChange: (number?: number) => void;
-};
-
-function Side({ label, versions, value, onChange }: SideProps) {
-  return (
-    <Field label={label}>
-      <Select
-        value={value ?? ""}
-        onChange={(event) => onChange(Number(event.target.value) || undefined)}
-      >
-        <option value="">Draft</option>
-        <Options of={versions.map(({ number }) => [number, `Version ${number}`])} />
-      </Select>
-    </Field>
   );
 }

@@ -1,4 +1,4 @@
-import { api, data } from "../api/client";
+import { api, data, type Schemas } from "../api/client";
 import { refreshWorkflows } from "../api/queries";
 import { NameDialog } from "./NameDialog";
 
@@ -6,13 +6,13 @@ export function NewWorkflow({
   onMade,
   onClose,
 }: {
-  onMade: (id: string) => void;
+  onMade: (info: Schemas["WorkflowInfo"]) => void;
   onClose: () => void;
 }) {
   async function create(name: string) {
     const { info } = await data(api.POST("/api/workflows", { body: { name } }));
     await refreshWorkflows();
-    onMade(info.id);
+    onMade(info);
   }
   const hint = "Its id, and the name of its file, are made from this.";
   return (

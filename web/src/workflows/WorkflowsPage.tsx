@@ -73,7 +73,7 @@ export function WorkflowsPage() {
       )}
       {creating && (
         <NewWorkflow
-          onMade={(id) => navigate(workflowPath(id))}
+          onMade={({ id }) => navigate(workflowPath(id))}
           onClose={() => setCreating(false)}
         />
       )}

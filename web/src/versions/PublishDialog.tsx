@@ -1,36 +1,15 @@
 import "./versions.css";
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
-import { Rocket } from "lucide-react";
 import { useState } from "react";
 import { api, data, isError, type Schemas } from "../api/client";
 import { refreshWorkflows } from "../api/queries";
 import { plural } from "../lib/words";
 import { Actions, Badge, Button, Checkbox, Dialog, ErrorNote, Loading, Note, toast } from "../ui";
-import { Problems, report } from "../ui/Problems";
-
-export type PublishButtonProps = {
-  workflow: string;
-  /** Saves pending edits. Rejects, with a message to show, if they could not be saved. */
-  flush: () => Promise<void>;
-};
+import { Problems } from "../ui/Problems";
 
 type Release = Schemas["Release"];
 
-/** The last control of the editor's header. */
-export function PublishButton({ workflow, flush }: PublishButtonProps) {
-  const [open, setOpen] = useState(false);
-  const show = () => flush().then(() => setOpen(true), report);
-  return (
-    <>
-      <Button variant="primary" icon={Rocket} onClick={show}>
-        Publish
-      </Button>
-      {open && <PublishDialog id={workflow} onClose={() => setOpen(false)} />}
-    </>
-  );
-}
-
-function PublishDialog({ id, onClose }: { id: string; onClose: () => void }) {
+export function PublishDialog({ id, onClose }: { id: string; onClose: () => void }) {
   const [picked, setPicked] = useState<string[]>();
   const params = { path: { id } };
   const preview = useQuery({
@@ -70,8 +49,10 @@ function PublishDialog({ id, onClose }: { id: string; onClose: () => void }) {
           <Summary workflow={release.workflow} />
           <Companions release={release} together={together} onChange={setPicked} />
           {errors.length > 0 && <h3>Fix {plural(errors.length, "error")} first</h3>}
-          {release.problems.length > 0 && <Problems problems={release.problems} />}
-          {release.hints.length > 0 && <Problems problems={release.hints} tone="accent" />}
+          {release.problems.length > 0 && <Problems problems={release.problems} onJump={onClose} />}
+          {release.hints.length > 0 && (
+            <Problems problems={release.hints} tone="accent" onJump={onClose} />
+          )}
           {!release.problems.length && count > 0 && <Note tone="ok">Every check passes.</Note>}
         </>
       )}
