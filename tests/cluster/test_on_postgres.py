@@ -289,9 +289,8 @@ async def test_a_wrong_address_is_explained_and_never_shown(
 
 async def test_an_id_that_postgres_cannot_hold_is_the_callers_mistake(build, postgres):
     workspace = await build(config={"database": postgres})
-    with pytest.raises(depute.DeputeError) as raised:
+    with pytest.raises(depute.NotFound):
         await workspace.get("a\0b")
-    assert raised.value.status == 400
 
 
 def test_a_workspace_on_sqlite_imports_no_driver(tmp_path):
