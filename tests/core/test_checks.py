@@ -74,6 +74,11 @@ def test_wiring_errors(nodes, line, told):
     ("nodes", "line", "told"),
     [
         (["a: {type: agent, next: b}"], 3, 'No node is named "b"'),
+        (["a: {type: agent, model: default}"], 3, "takes the id of a model node"),
+        (["a: {type: end, reply: Which one?}"], 3, 'quote text that holds "?"'),
+        (["a: {type: end, reply: Sorry, we cannot.}"], 3, "quote text that holds a comma"),
+        ([r'a: {type: end, reply: "\ud83c\udf89"}'], 3, "Write the character itself"),
+        ([f"a: {{{QUERY}, approval: manager}}"], 3, "Write true, or a test"),
         (["a: {type: agnet}"], 3, 'Did you mean "agent"?'),
         (["a:", "  type: agent", "  instruction: x"], 5, 'Did you mean "instructions"?'),
         (["a: {type: end}", "a: {type: end}"], 4, "already set on line 3"),
@@ -310,3 +315,19 @@ def test_any_typing_gets_problems_and_never_an_exception(keys):
 
 def test_a_name_in_another_case_is_suggested():
     assert 'Did you mean "agent"?' in check("a: {type: AGENT}")[0].message
+
+
+@pytest.mark.parametrize(
+    ("field", "warned"),
+    [
+        ("inputs: {id: {static: '{{ ctx.id }}'}}", True),
+        ("description: 'For {{ ctx.id }}'", True),
+        ("inputs: {id: {variable: '{{ ctx.id }}'}}, team: '{{ ctx.team }}'", False),
+        ("inputs: {id: {static: 'Dear {{ first_name }}'}}", False),  # some service's own template
+    ],
+)
+def test_a_template_where_none_is_rendered_is_pointed_out(field, warned):
+    problems = check(AGENT, f"t: {{type: sql, connection: shop, query: 'select :id', {field}}}")
+    assert [(p.severity, "not a template" in p.message) for p in problems] == warned * [
+        ("warning", True)
+    ]

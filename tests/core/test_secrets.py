@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from depute.core.config import read_config
-from depute.core.secrets import Scrubber, mask
+from depute.core.masking import mask
+from depute.core.secrets import Scrubber
 from depute.core.spellings import spellings
 
 

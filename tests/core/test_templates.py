@@ -147,3 +147,87 @@ def test_a_failure_quotes_no_value(source):
 )
 def test_the_limits_leave_honest_templates_as_they_are(source, text):
     assert render(check_template(source), {"ctx": [{"n": n} for n in range(1_000)]}) == text
+
+
+ROWS = {
+    "ctx": {"rows": [{"a": 2, "n": {"x": 1}}, {"a": 1, "b": 5, "n": {}}], "texts": [{"a": "9"}]}
+}
+
+
+@pytest.mark.parametrize(
+    ("expression", "named"),
+    [
+        ("ctx.rows|selectattr('b', 'gt', 2000)|list", '"b"'),
+        ("ctx.rows|selectattr('a', 'gt', ctx.limit)|list", "ctx.limit"),
+        ("ctx.texts|selectattr('a', 'gt', 2000)|list", "another type"),
+        ("ctx.rows|rejectattr('n.x')|list", '"n.x"'),
+        ("ctx.rows|sort(attribute='a,b')", '"b"'),
+        ("ctx.rows|groupby('b')", '"b"'),
+        ("ctx.rows|map(attribute='b')|select('gt', 1)|list", "lacks the attribute"),
+        ("ctx.limit is gt(5)", "ctx.limit"),
+        *((f"ctx.rows|{name}(attribute='b')", '"b"') for name in ("sum", "unique", "max", "join")),
+    ],
+)
+def test_an_item_that_lacks_an_attribute_is_not_passed_over(expression, named):
+    with pytest.raises(StepError, match=named):
+        render(f"{{{{ {expression} }}}}", ROWS)
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("ctx.rows|selectattr('b', 'defined')|selectattr('b', 'gt', 1)|sum(attribute='a')", 1),
+        ("ctx.rows|map(attribute='b')|select('defined')|list", [5]),
+        ("ctx.rows|sort(attribute='a', reverse=true)|join('-', attribute='a')", "2-1"),
+        (
+            "ctx.rows|groupby('b', default=0)|sort(attribute='grouper')|join(attribute='grouper')",
+            "05",
+        ),
+        ("(ctx.rows|groupby('a')|sort(attribute='grouper')|first).list[0].b", 5),
+        ("ctx.rows|selectattr('a', 'in', ctx.rows|map(attribute='a')|list)|list|length", 2),
+        ("ctx.rows|selectattr('a', 'lt', ctx.limit|default(2))|list|length", 1),
+        ("ctx.rows[0].a is not eq(1)", True),
+    ],
+)
+def test_attributes_that_are_there_or_provided_for_are_read(expression, value):
+    assert render(f"{{{{ {expression} }}}}", ROWS) == value
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{{ input.text * 100 }}",
+        "{{ 100 * input.text }}",
+        "{{ 2 * input.text ~ ' cents' }}",
+        "{{ input.n * (input.text) if true }}",
+        "{% set total = 2*input.text%}{{ total }}",
+        "{{ [[[1] * 5000] * 5000] * 5000 }}",
+        "{{ 10**9 * input.rows }}",
+    ],
+)
+def test_a_product_never_repeats_a_list_or_a_number_that_is_text(source):
+    with pytest.raises(StepError, match="repeat"):
+        render(source, {"input": {"text": "450", "n": 3, "rows": [1]}})
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("input.text | int * 100", 45_000),
+        ("input.n * -input.n ** 2 * 1e-1 + 1", 3 * 9 * 0.1 + 1),
+        ("input.n*input.rows[0]*input.rows.0 // 2 - 1", 0),
+        ("input.n * input.n > 8 and input.n * 2 == 6", True),
+        ("'-' * input.n ~ input.dash * 2", "-----"),
+        ("range(*[1, input.n]) | list", [1, 2]),
+        ("[input.n, 1] | sum * 2", 8),
+    ],
+)
+def test_other_products_are_as_written(expression, value):
+    names = {"input": {"text": "450", "n": 3, "rows": [1], "dash": "-"}}
+    assert render(f"{{{{ {expression} }}}}", names) == value
+
+
+@pytest.mark.parametrize("filter", ["sum", "min", "max", "join", "sort"])
+def test_a_missing_item_of_a_written_list_is_an_error(filter):
+    with pytest.raises(StepError, match="no value"):
+        render(f"{{{{ [input.nope, 1] | {filter} }}}}", {"input": {}})

@@ -49,6 +49,14 @@ async def test_a_flow_can_tell_a_rejection_from_a_failure(build, decision, reaso
     assert (await answer(workspace, decision)).reply == reason
 
 
+async def test_a_rejection_that_ends_the_run_is_its_exit_reason(build):
+    main = flow(pay=pay("A", approval=True))
+    workspace = await build(ScriptedModel(obey), tools=TOOLS, main=main)
+    await workspace.run("main", "Hi")
+    run = await answer(workspace, "reject")
+    assert (run.status, run.exit_reason) == ("failed", "rejected")
+
+
 @pytest.mark.parametrize(
     ("root", "child", "told"),
     [

@@ -4,7 +4,7 @@ import pytest
 
 from depute.core.errors import CheckFailed, NotFound
 from depute.testing import ScriptedModel, call
-from tests.support.files import action, agent, end, flow, write_workflow
+from tests.support.files import action, agent, end, flow, python, write_workflow, write_workspace
 
 
 def child(reply, *inputs):
@@ -93,3 +93,16 @@ async def test_a_tree_keeps_the_versions_that_it_began_with(build):
     published.set()
     await workspace.runs.idle(started.id)
     assert (await workspace.runs.get(started.id)).reply == "one"
+
+
+async def test_the_check_warns_when_tools_py_no_longer_fits_a_published_version(build, tmp_path):
+    def named(name):
+        return {"tools": f"@depute.tool\ndef {name}(): ...", "main": flow(a=python(name))}
+
+    workspace = await build(**named("pay"))
+    write_workspace(tmp_path, **named("pay_back"))
+    (problem,) = await workspace.check()
+    assert (problem.severity, problem.node) == ("warning", "a")
+    assert "published version fails" in problem.message and '"pay"' in problem.message
+    await workspace.publish()
+    assert await workspace.check() == []

@@ -225,6 +225,15 @@ async def test_a_token_is_held_to_all_that_is_fixed_in_it(host):
         assert await token.status(method, path, body) == status, (path, body)
 
 
+async def test_a_page_sends_input_only_if_its_token_was_opened_for_that(host):
+    host = await host(front=flow(e=end("{{ input.discount | default(0) }}")))
+    closed = await host.token(host.admin, "front")
+    assert await closed.status("POST", RUNS, {"input": {"discount": 100}}) == 403
+    assert (await closed.run("front"))["reply"] == "0"
+    opened = await host.token(host.admin, "front", open_input=True)
+    assert (await opened.run("front", input={"discount": 5}))["reply"] == "5"
+
+
 async def test_a_token_never_reads_a_conversation_that_has_another_ctx(host):
     host = await host(front=ECHO)
     early = await host.token(host.admin, "front", ctx={"id": "c1"})

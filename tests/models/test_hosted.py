@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from depute.core.chat import Message, ModelError, ToolSpec
+from depute.core.config import read_config
 from tests.models.asking import (
     AWKWARD_TOOLS,
     HELLO,
@@ -231,18 +232,17 @@ async def test_bedrock_signs_with_aws_keys_when_it_has_no_api_key(monkeypatch):
     assert server.headers[0]["Authorization"].startswith("AWS4-HMAC-SHA256 Credential=ID/")
 
 
-async def test_the_key_comes_from_the_usual_variable_or_is_asked_for(monkeypatch):
+async def test_the_key_comes_from_the_usual_variable_or_is_asked_for():
     async with stand_in(Anthropic(), script(Turn("Hi.")), api_key=None) as (server, config):
-        monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
-        with pytest.raises(ModelError, match=r'api_key: "\$\{ANTHROPIC_API_KEY\}"'):
+        with pytest.raises(ModelError, match="Set ANTHROPIC_API_KEY"):
             await ask(config)
-        monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-        await ask(config)
+        text = json.dumps({"models": {"default": config.model_dump()}})
+        await ask(read_config(text, {"ANTHROPIC_API_KEY": KEY}).models["default"])
     assert server.headers[0]["Authorization"] == f"Bearer {KEY}"
 
 
 async def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pydantic_ai.models.anthropic", None)
     async with stand_in(Anthropic(), script(Turn())) as (_, config):
-        with pytest.raises(ModelError, match=r'pip install "\.\[anthropic\]"'):
+        with pytest.raises(ModelError, match=r'pip install "depute\[anthropic\]"'):
             await ask(config)

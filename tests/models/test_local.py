@@ -155,5 +155,5 @@ async def test_a_folder_is_relative_to_the_workspace(tmp_path):
 
 async def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setattr(local, "PACKAGES", ("not_installed",))
-    with pytest.raises(ModelError, match=r'pip install "\.\[local\]"'):
+    with pytest.raises(ModelError, match=r'pip install "depute\[local\]"'):
         await open_model().prepare()

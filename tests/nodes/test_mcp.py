@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from mcp import types
 from mcp.server import Server
 
-from depute.core.checks import TOOL_NAME
+from depute.core.chat import TOOL_NAME
 from depute.nodes._toolset import legal
 from depute.testing import call
 from tests.support import flood

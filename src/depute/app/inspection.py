@@ -1,21 +1,18 @@
 """What the studio's panel shows about one node, from the code that checks and runs it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import TypeVar, cast
 
 from depute.app.library import Library
 from depute.app.shelf import Shelf
-from depute.core.context import Environment, RunContext
+from depute.core.context import Environment
 from depute.core.errors import NotFound, StepError, nearest
 from depute.core.mapping import Binding
 from depute.core.node import FlowNode, Node
 from depute.core.values import Json
 from depute.core.workflow import Catalog, Workflow
 from depute.nodes._toolset import ToolSet
-
-T = TypeVar("T")
 
 LISTING_SECONDS = 15
 NAMING_FIELDS: dict[str, Callable[[Catalog], Iterable[str]]] = {
@@ -66,21 +63,11 @@ async def inspect_fully(library: Library, id: str, node_id: str) -> Inspection:
     return replace(found, tools=_specs(bindings), declared=_declared(bindings))
 
 
-@dataclass(frozen=True)
-class _NoRun:
-    """As much of a run as it takes to list a service's tools."""
-
-    env: Environment
-
-    async def read(self, attempt: Callable[[], Awaitable[T]], timeout: float | None) -> T:
-        try:
-            return await asyncio.wait_for(attempt(), LISTING_SECONDS)
-        except TimeoutError:
-            raise StepError(f"No tools were listed within {LISTING_SECONDS} seconds.") from None
-
-
 async def _listed(node: ToolSet, env: Environment) -> dict[str, Binding]:
-    tools = await node.tools(cast(RunContext, _NoRun(env)))
+    try:
+        tools = await asyncio.wait_for(node.ask_service(env), LISTING_SECONDS)
+    except TimeoutError:
+        raise StepError(f"No tools were listed within {LISTING_SECONDS} seconds.") from None
     return {tool.name: Binding(node.described(tool.signature), node.inputs) for tool in tools}
 
 

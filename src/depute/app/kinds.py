@@ -8,6 +8,7 @@ from pydantic.json_schema import models_json_schema
 
 import depute.nodes  # noqa: F401 - importing it registers the kinds
 from depute.app.inspection import NAMING_FIELDS
+from depute.core.chat import MAX_TOOL_NAME
 from depute.core.config import Config
 from depute.core.node import KINDS, Group, Node, Port, Role
 from depute.core.shapes import Shape
@@ -16,7 +17,7 @@ from depute.core.workflow import Header
 from depute.nodes._delegation import MAX_DESCRIPTION, Delegation
 
 DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-DELEGATION_LIMITS = {"name": 64, "description": MAX_DESCRIPTION}
+DELEGATION_LIMITS = {"name": MAX_TOOL_NAME, "description": MAX_DESCRIPTION}
 
 
 @dataclass(frozen=True)

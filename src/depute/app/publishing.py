@@ -8,7 +8,7 @@ from typing import Literal
 from depute.app.shelf import Shelf
 from depute.core.checks import check_workflow
 from depute.core.errors import CheckFailed, DeputeError, Problem, errors_in
-from depute.core.workflow import Workflow
+from depute.core.workflow import Catalog, Workflow
 from depute.core.yamledit import rewrite
 from depute.core.yamlfile import read_yaml
 
@@ -64,6 +64,23 @@ def check_drafts(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
     return [
         p for id in ids or shelf.files for p in check_workflow(shelf.require_draft(id), catalog)
     ]
+
+
+def live_errors(shelf: Shelf, catalog: Catalog) -> Iterator[tuple[Workflow, Problem]]:
+    """Versions do not hold depute.yaml or tools.py, so a change to those can break them."""
+    for workflow in catalog.reach(*filter(None, map(shelf.published, shelf.versions))):
+        yield from ((workflow, error) for error in errors_in(check_workflow(workflow, catalog)))
+
+
+def check_published(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
+    """Only warnings, since publishing the drafts may be just what mends them."""
+    found = []
+    for workflow, error in live_errors(shelf, shelf.catalog(drafts=())):
+        draft = shelf.draft(workflow.id)
+        if (workflow.id in ids or not ids) and not (draft and draft.hash == workflow.hash):
+            message = f"The published version fails until you publish or undo: {error.message}"
+            found.append(replace(error, message=message, severity="warning"))
+    return found
 
 
 def check_files_alone(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:

@@ -1,9 +1,10 @@
 """What a caller sends to start a run or answer a task, whatever the interface."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from depute.app.options import Decision
 from depute.core.errors import DeputeError
 from depute.core.shapes import describe
 from depute.core.values import Json, nested_deeper, plain
@@ -50,7 +51,7 @@ class RunRequest(Request):
 
 
 class TaskAnswer(Request):
-    decision: Literal["approve", "reject", "done", "retry", "fail"]
+    decision: Decision
     reply: Text | None = None
     values: Data | None = None
     """A handoff's form."""

@@ -45,7 +45,7 @@ def build_database(script: Path) -> None:
 
 def use_hosted_model(folder: Path, variables: Mapping[str, str]) -> None:
     """With a provider's key in `variables`, make that provider the example's default model."""
-    provider = next((name for name, key in CUSTOMARY_KEYS.items() if variables.get(key)), None)
+    provider = next((p for p in HOSTED_DEFAULTS if variables.get(CUSTOMARY_KEYS[p])), None)
     if provider is None:
         return
 

@@ -28,7 +28,9 @@ class TokenRequest(Request):
     conversation: Name
     ctx: Data | None = None
     input: Data | None = None
-    """If given, the input of every turn."""
+    """The input of every turn."""
+    open_input: bool = False
+    """With no `input`, the page may send any of its own."""
     origins: list[Annotated[str, AfterValidator(_origin)]] = Field([], max_length=20)
     """The sites whose pages may use it, besides this server's own."""
     expires_in: int = Field(900, ge=1, le=3600)
@@ -55,6 +57,7 @@ async def issue_token(gate: Gate, who: Principal, workflow: str, wanted: TokenRe
         raise Conflict("This conversation began with a different ctx. Use a new conversation.")
     secret, ends = new_secret(TOKEN_PREFIX), time.time() + wanted.expires_in
     limit = wanted.messages_per_minute
-    grant = Grant(who.hash, workflow, name, ctx, wanted.input, wanted.origins, limit, ends)
+    input = {} if wanted.input is None and not wanted.open_input else wanted.input
+    grant = Grant(who.hash, workflow, name, ctx, input, wanted.origins, limit, ends)
     await gate.database.write(keys.add_token, secret, ends, asdict(grant))
     return Token(secret, workflow, name, wanted.expires_in, ends)

@@ -1,5 +1,6 @@
 """What an agent and a model say to each other, in no provider's format."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -9,6 +10,8 @@ from typing_extensions import TypedDict
 from depute.core.errors import StepError
 
 Finish = Literal["stop", "length", "refusal"]
+MAX_TOOL_NAME = 64
+TOOL_NAME = re.compile(rf"[A-Za-z_][A-Za-z0-9_-]{{0,{MAX_TOOL_NAME - 1}}}")  # all providers take it
 
 
 class ToolCall(TypedDict):

@@ -6,13 +6,16 @@ from collections.abc import Collection, Iterator
 from depute.core.errors import Problem, suggest
 from depute.core.mapping import Binding
 from depute.core.node import Finding, FlowNode, Node
-from depute.core.templates import paths_in
+from depute.core.templates import NAMES, paths_in
+from depute.core.values import leaves
 from depute.core.wiring import Wiring
 from depute.core.workflow import Catalog, Workflow
+from depute.core.yamlfile import Path
 
-TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 MAX_TOOLS = 128
 RUN_FIELDS = ("id", "root", "parent", "conversation")
+
+_LIKE_A_TEMPLATE = re.compile(rf"\{{\{{\s*({'|'.join(NAMES)})\b")
 
 
 def check_workflow(workflow: Workflow, catalog: Catalog) -> list[Problem]:
@@ -36,6 +39,7 @@ def _node_problems(wiring: Wiring, catalog: Catalog) -> Iterator[Problem]:
     for id, node in workflow.nodes.items():
         findings = [*node.check(workflow, catalog), *_tool_name_findings(id, wiring, bindings)]
         findings += _reference_findings(node, workflow)
+        findings += _unrendered_findings(node, workflow, {finding.path for finding in findings})
         if node.role == "tool":
             findings += _tool_findings(id, wiring, bindings[id])
         for path, message, severity in findings:
@@ -55,6 +59,19 @@ def _reference_findings(node: Node, workflow: Workflow) -> Iterator[Finding]:
             elif root in known and name and name not in known[root] and not hasattr(dict, name):
                 message = f'"{root}.{name}" never has a value. {suggest(name, known[root])}'
                 yield Finding(at, message, "warning")
+
+
+def _unrendered_findings(node: Node, workflow: Workflow, faulted: set[Path]) -> list[Finding]:
+    """A template in a field that takes none would be used as it is written."""
+    data, rendered = workflow.header.nodes[node.id], {source for _, source in node.templates()}
+    found = []
+    for field, value in data.items():
+        texts = (leaf for leaf in leaves(value) if isinstance(leaf, str) and leaf not in rendered)
+        if (field,) not in faulted and any(map(_LIKE_A_TEMPLATE.search, texts)):
+            fix = " To fill it in, write {variable: …}." if field == "inputs" else ""
+            message = f'This is not a template here, so "{{{{ … }}}}" stays as it is written.{fix}'
+            found.append(Finding((field,), message, "warning"))
+    return found
 
 
 def _tool_findings(id: str, wiring: Wiring, bindings: dict[str, Binding]) -> Iterator[Finding]:
@@ -80,7 +97,10 @@ def _plain_step_findings(id: str, wiring: Wiring, tools: dict[str, Binding]) -> 
         yield Finding((), f"This node has {len(tools)} tools, and {place} it must name just one.")
     for name, mapping in getattr(wiring.nodes[id], "inputs", {}).items():
         if mapping.ai is not None:
-            message = f'No model fills "{name}" {place}. Map it from a variable or a static value.'
+            message = (
+                f'No model fills "{name}" {place}. Map it from a variable or a static value, '
+                'or reach this node only through an agent\'s "tools".'
+            )
             yield Finding(("inputs", name), message)
 
 

@@ -23,18 +23,16 @@ from depute.core.variables import substitute, variables_in
 from depute.core.yamlfile import Document, Path, read_yaml
 
 CONFIG_FILE = "depute.yaml"
-CUSTOMARY_KEYS = {
-    "openai": "OPENAI_API_KEY",
-    "anthropic": "ANTHROPIC_API_KEY",
-    "google": "GEMINI_API_KEY",
+KEY_VARIABLES = {  # where a provider's key is looked for, when its entry gives none
+    "openai": ("OPENAI_API_KEY",),
+    "anthropic": ("ANTHROPIC_API_KEY",),
+    "google": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK",),
 }
+CUSTOMARY_KEYS = {provider: names[0] for provider, names in KEY_VARIABLES.items()}
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
-# What these providers' own libraries read from the environment, unnamed in the file.
-_AMBIENT_KEYS = {
-    "google": ("GOOGLE_API_KEY",),
-    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
-}
+_AWS_SECRETS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")  # its library reads them unasked
 _TYPE_IN_NAME = re.compile(r'^("connections\.[^"]+?)\.(?:sql|http|smtp|mcp)(?=[."])')
 
 
@@ -187,7 +185,7 @@ def read_config(text: str, environment: Mapping[str, str], without: Collection[s
     if problems:
         raise CheckFailed(f"{CONFIG_FILE} cannot be used:", problems)
     models = {name: _with_key(model, environment) for name, model in config.models.items()}
-    ambient = (key for model in models.values() for key in _AMBIENT_KEYS.get(model.provider, ()))
+    ambient = _AWS_SECRETS if any(model.provider == "bedrock" for model in models.values()) else ()
     named = [*variables_in(document.data, ()), *((key, ()) for key in ambient)]
     config.variables.extend(Variable(name, environment.get(name, ""), at) for name, at in named)
     return config.model_copy(update={"models": models})
@@ -195,8 +193,8 @@ def read_config(text: str, environment: Mapping[str, str], without: Collection[s
 
 def _with_key(model: ModelConfig, environment: Mapping[str, str]) -> ModelConfig:
     """A provider's customary variable works from .env too, and is known as a secret."""
-    key = model.api_key or environment.get(CUSTOMARY_KEYS.get(model.provider, ""), "").strip()
-    return model.model_copy(update={"api_key": key or None})
+    found = (environment.get(name, "").strip() for name in KEY_VARIABLES.get(model.provider, ()))
+    return model.model_copy(update={"api_key": model.api_key or next(filter(None, found), None)})
 
 
 def _fallback_problems(config: Config, document: Document) -> Iterator[Problem]:

@@ -83,6 +83,8 @@ def describe(error: ErrorDetails, shape: type[BaseModel]) -> str:
     name = ".".join(str(part) for part in location if part != "[key]")
     if kind == "extra_forbidden":
         key = str(location[-1])
+        if " " in key and error["input"] is None:  # the rest of a sentence, after its comma
+            return f'Unknown key "{key}". Between {{ and }}, quote text that holds a comma.'
         return f'Unknown key "{key}". {suggest(key, _keys_at(shape, location[:-1]))}'
     if kind == "missing" or (kind == "string_too_short" and not error["input"]):
         return f'"{name}" is required. Add it.'

@@ -1,18 +1,17 @@
 """Rewrites a template where minijinja would give a wrong answer in place of an error.
 
 It orders text above every number, lets some filters take a missing value for an empty one,
-reads `order.items` as a method, and lets a template change a list or an object.
+repeats "450" for `"450" * 2`, reads `order.items` as a method, and lets a template change a list
+or an object.
 """
 
-import operator
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from minijinja import Environment
 
+from depute.core.attributes import BY_NAME, BY_POSITION, ORDER_TESTS
 from depute.core.bounds import metered
-from depute.core.errors import StepError
 from depute.core.values import to_json
 
 KEY = "key__"  # put before a key that is also the name of a method
@@ -29,22 +28,29 @@ _TOKEN = re.compile(
     | \.(?P<mutator>{_MUTATORS}|append|extend|insert|remove|reverse|sort)(?=\s*\()
     | \.(?P<key>{_METHODS})\b(?!\s*\() | \|\s*(?P<filter>\w+) | is\s+(?:not\s+)?(?P<test>\w+)
     | (?P<order>[<>]=?) | (?P<looser>(?:and|or|not|if|elif|else|in|recursive)\b|[=!]=|[=,:])
-    | (?P<open>[(\[{{]) | (?P<close>[)\]}}]|[-+]?%\}}|[-+]\}}) | \.?\w+ | \s+ | .""",
+    | (?P<open>[(\[{{]) | (?P<close>[)\]}}]|[-+]?%\}}|[-+]\}}) | (?P<sign>\*\*|//|[-+~*/%])
+    | \.?\w+ | \s+ | .""",
     re.S | re.X,
 )
 _PATH = re.compile(r"""[A-Za-z_][\w.]*(?:\[[\w"' -]+\][\w.]*)*(?=\s*\Z)""")
-_PICKS = re.compile(r"\(\s*attribute\s*=[^(),]*\)(?!\s*\|\s*(?:select|reject|map)\b)")
+_PICKS = re.compile(  # unless the next filter deals with what is missing
+    r"""\(\s*attribute\s*=[^(),]*\)
+    (?!\s*\|\s*(?:select\(\s*["']defined|reject\(\s*["']undefined|map\(\s*["']d(?:efault)?["']))""",
+    re.X,
+)
+_NO_FACTOR = re.compile(r"""(?:\A|[-+~*/%"']|(?<![\w.])\d[\w.]*)\Z""")  # none yet, or a literal
+_OVER_ITEMS = ("sum", "min", "max", "join", "sort")
+_LISTED = re.compile(r",[^\[\]]*\]\s*\Z")  # the end of a list that is written out
+_ALL_GIVEN = '|map("default", _missing)|list|_all_given'
+_ARGUMENTS = re.compile(r"\s*\(")
+_GROUP_PART = re.compile(r"""["'](?:grouper|list|[01])\b""")
+_MOST_CHECKS = 8  # in one filter's arguments, which its own check repeats
+_COMPARING = {*ORDER_TESTS, "eq", "equalto", "ne", "in"}
 _UNGUARDED = {
     *("abs", "chain", "count", "dictsort", "e", "escape", "format", "indent", "length", "lines"),
     *("list", "max", "min", "pprint", "round", "sort", "split", "tojson", "truncate", "urlencode"),
     "zip",
 }
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_KINDS = {str: "text", int: "a number", float: "a number", type(None): "null", bool: "a boolean"}
-
-
-class Misuse(Exception):
-    """Raised while rendering. It quotes no value."""
 
 
 def tokens_in(source: str) -> Iterator[str]:
@@ -68,12 +74,23 @@ def tighten(source: str) -> str:
     return "".join(parts) + source[at:]
 
 
-def _enclosed(source: str, at: int) -> tuple[str, int]:
-    """Everything up to and including the end of the bracket or tag, and where that is."""
+def _enclosed(source: str, at: int, *, needed: bool = False) -> tuple[str, int]:
+    """Everything up to and including the end of the bracket or tag, and where that is.
+
+    With `needed`, it is a list of arguments, each of which must have a value.
+    """
     done, terms = "", [""]  # the terms of a comparison: operand, sign, operand and so on
+    multiplied = False  # the operand that is being read follows a "*"
     while token := _TOKEN.match(source, at):
-        at = token.end()
+        at, is_times = token.end(), token[0] == "*"
+        if is_times or (multiplied and _ends_operand(token, terms[-1])):
+            multiplied = is_times and bool(terms[-1].strip())  # else it spreads arguments
+            terms[-1] = _factor(terms[-1])
+        elif token["filter"] in _OVER_ITEMS and _LISTED.search(terms[-1][-200:]):
+            terms[-1] += _ALL_GIVEN
         if token["close"] or token["looser"]:
+            if needed and token[0] in ",)" and _PATH.fullmatch(terms[-1].strip()):
+                terms[-1] += _guard(terms[-1])
             done, terms = done + _comparison(terms) + token[0], [""]
             if token["close"]:
                 break
@@ -83,11 +100,37 @@ def _enclosed(source: str, at: int) -> tuple[str, int]:
             inside, at = _enclosed(source, at)
             terms[-1] += token[0] + inside
         elif token["filter"] == "map" and (picks := _PICKS.match(source, at)):
-            terms[-1] += f'{token[0]}{picks[0]}|map("default", _missing)|list|_all_given'
+            terms[-1] += token[0] + picks[0] + _ALL_GIVEN
             at = picks.end()
+        elif token["filter"] in BY_POSITION | BY_NAME and (opened := _ARGUMENTS.match(source, at)):
+            arguments, at = _enclosed(source, opened.end(), needed=True)
+            terms[-1] += _checked(token["filter"], arguments, terms[-1], source)
         else:
             terms[-1] += _word(token, terms[-1])
     return done, at
+
+
+def _ends_operand(token: re.Match[str], before: str) -> bool:
+    if token["sign"]:  # or else it is the operand's own minus
+        return not before.rstrip().endswith(("*", "-"))
+    return bool(token["close"] or token["looser"] or token["order"] or token["test"])
+
+
+def _factor(operand: str) -> str:
+    if _NO_FACTOR.search(operand[-200:].rstrip()):
+        return operand
+    return f"{operand}{_guard(operand)}|_factor "
+
+
+def _checked(filter: str, arguments: str, before: str, source: str) -> str:
+    call = f"|{filter}({arguments}"
+    if "groupby" in source and _GROUP_PART.search(arguments):
+        return call  # a group has both its parts, and would lose their names in a check
+    if filter in BY_NAME and "attribute" not in arguments:
+        return _guard(before) + call
+    if arguments.count("_having") >= _MOST_CHECKS:
+        raise ValueError(f'Too much is nested in "{filter}". Work some of it out with "set" first.')
+    return f'{_guard(before)}|_having("{filter}", {arguments}{call}'
 
 
 def _word(token: re.Match[str], before: str) -> str:
@@ -98,7 +141,8 @@ def _word(token: re.Match[str], before: str) -> str:
             raise ValueError(f'There is no {kind} named "{token[kind]}". Check its spelling.')
     if name := token["key"] or token["index"]:
         return f".{KEY}{name}"
-    return _guard(before) + token[0] if token["filter"] in _UNGUARDED else token[0]
+    unguarded = token["filter"] in _UNGUARDED or token["test"] in _COMPARING
+    return f"{_guard(before)} {token[0]}" if unguarded else token[0]
 
 
 def _guard(operand: str) -> str:
@@ -111,37 +155,3 @@ def _comparison(terms: list[str]) -> str:
         return terms[0]
     given = (f'"{t}"' if n % 2 else f"({t}){_guard(t)}" for n, t in enumerate(terms))
     return f" _ordered({', '.join(given)}) "
-
-
-def no_value(name: str) -> str:
-    if name:
-        return f'A template needs "{name}", which has no value.'
-    return "A template compares or filters a value that is missing."
-
-
-def _given(value: Any, name: str) -> Any:
-    if value is Ellipsis:
-        raise StepError(no_value(name))
-    return value
-
-
-def _all_given(values: list[Any]) -> list[Any]:
-    if Ellipsis in values:
-        raise Misuse("an item lacks the attribute that map picks. Give map a default=.")
-    return values
-
-
-def _ordered(*terms: Any) -> bool:
-    for left, sign, right in zip(terms[::2], terms[1::2], terms[2::2], strict=False):
-        try:
-            if not _ORDERS[sign](left, right):
-                return False
-        except TypeError:
-            a, b = (_KINDS.get(type(side), "a list or an object") for side in (left, right))
-            fix = 'Convert text with "| float", and test for null with "is none" first.'
-            raise Misuse(f'"{sign}" cannot compare {a} with {b}. {fix}') from None
-    return True
-
-
-FILTERS: dict[str, Any] = {"_given": _given, "_all_given": _all_given}
-GLOBALS: dict[str, Any] = {"_missing": Ellipsis, "_ordered": _ordered}

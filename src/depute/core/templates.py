@@ -8,8 +8,9 @@ from minijinja import Environment, TemplateError
 from pydantic import AfterValidator, Field
 
 from depute.core.bounds import bounded, check_parts, in_time, start_clock
+from depute.core.comparing import FILTERS, GLOBALS, Misuse, no_value
 from depute.core.errors import StepError, suggest
-from depute.core.strictness import FILTERS, GLOBALS, KEY, Misuse, no_value, tighten, tokens_in
+from depute.core.strictness import KEY, tighten, tokens_in
 from depute.core.values import Json, map_text, plain, to_json
 
 NAMES = ("ctx", "input", "message", "vars", "steps", "chain", "run", "payload")

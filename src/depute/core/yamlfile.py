@@ -90,6 +90,10 @@ def _syntax_problem(error: Exception, text: str, file: str) -> Problem:
         message = "This line has a no-break space, as text from a web page may. Retype its spaces."
     elif _UNQUOTED_TEMPLATE.search(line[:500]):  # the search is slow on a very long line
         message = _QUOTE_IT
+    elif "Unicode character escape" in str(error.problem):
+        message = r"YAML has no \ud83c\udf89 pairs. Write the character itself, or as \U0001F389."
+    elif error.context == "while parsing a flow mapping":
+        message = 'This is not valid YAML. Between { and }, quote text that holds "?", ":" or ",".'
     else:
         began = error.context_mark
         context = f" {error.context} from line {began.line + 1}" if began else ""

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from depute.core.context import ChildCall
+from depute.core.masking import mask
 from depute.core.node import FlowNode
 from depute.core.records import follow_up_of, origin_of
-from depute.core.secrets import mask
 from depute.core.values import Json, digest, to_json
 from depute.engine.bundle import reference
 from depute.engine.journal import Journal

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import msgspec
 
 from depute.core.addresses import host_of
-from depute.core.chat import Message, ToolCall
+from depute.core.chat import MAX_TOOL_NAME, TOOL_NAME, Message, ToolCall
 from depute.core.config import ModelConfig
 
 NO_RESULT = '{"error": "This call was interrupted and has no result."}'
 
 _LEGAL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}").fullmatch
-_LEGAL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}").fullmatch
 _check_object = msgspec.json.Decoder(dict).decode
 
 
@@ -72,7 +71,7 @@ def _exchange(call: ToolCall, results: list[Message], used: set[str], signed: bo
     if not call_id or call_id in used or not (signed or _LEGAL_ID(call_id)):
         call_id = unused_id(used)
     used.add(call_id)
-    name = call["name"] if _LEGAL_NAME(call["name"]) else _legal_name(call["name"])
+    name = call["name"] if TOOL_NAME.fullmatch(call["name"]) else _legal_name(call["name"])
     arguments = _as_object(call["arguments"])
     for at, result in enumerate(results):
         if result.answers and result.answers["id"] == call["id"]:
@@ -83,7 +82,7 @@ def _exchange(call: ToolCall, results: list[Message], used: set[str], signed: bo
 
 def _legal_name(name: str) -> str:
     """For a tool that the model made up."""
-    return "_" + re.sub(r"[^A-Za-z0-9_-]", "_", name)[:63]
+    return "_" + re.sub(r"[^A-Za-z0-9_-]", "_", name)[: MAX_TOOL_NAME - 1]
 
 
 def _as_object(arguments: str) -> str:

@@ -17,7 +17,7 @@ from depute.core.chat import ModelError, ModelReply, ModelRequest, OnText, ToolS
 from depute.core.config import CONFIG_FILE, ModelConfig
 from depute.models import failures
 from depute.models.history import echo_tag
-from depute.models.hosted_clients import AWS_OPTIONS, connect, with_key
+from depute.models.hosted_clients import AWS_OPTIONS, connect
 from depute.models.hosted_messages import Tools, to_messages, to_reply
 from depute.models.hosted_tools import HostedTool
 
@@ -37,7 +37,7 @@ _FINAL_FIXES = {
 class HostedModel:
     def __init__(self, config: ModelConfig) -> None:
         warnings.filterwarnings("ignore", _MENDED)
-        self._config = with_key(config)
+        self._config = config
         self._closing = AsyncExitStack()
         self._model = connect(self._config, self._closing)
         self._tag = echo_tag(config)

@@ -1,6 +1,5 @@
 """Connects pydantic-ai to each hosted provider. Only the chosen provider's SDK is imported."""
 
-import os
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -9,7 +8,7 @@ from pydantic_ai.models import Model
 
 from depute.core.addresses import host_of, is_loopback
 from depute.core.chat import ModelError
-from depute.core.config import CONFIG_FILE, ModelConfig
+from depute.core.config import CONFIG_FILE, CUSTOMARY_KEYS, ModelConfig
 
 CONNECT_SECONDS = 10
 
@@ -22,27 +21,13 @@ AWS_OPTIONS = (
     "aws_session_token",
 )
 
-_KEY_VARIABLES = {
-    "openai": ["OPENAI_API_KEY"],
-    "anthropic": ["ANTHROPIC_API_KEY"],
-    "google": ["GOOGLE_API_KEY", "GEMINI_API_KEY"],
-    "bedrock": ["AWS_BEARER_TOKEN_BEDROCK"],
-}
-
-
-def with_key(config: ModelConfig) -> ModelConfig:
-    """Fills in a missing key from the provider's usual variable. AWS has other ways to sign in."""
-    names = _KEY_VARIABLES[config.provider]
-    key = config.api_key or next(filter(None, map(os.environ.get, names)), None)
-    if not key and config.provider != "bedrock":
-        raise ModelError(
-            f'It has no key. Add api_key: "${{{names[0]}}}" to it in {CONFIG_FILE}, '
-            "and set that variable in the environment or in .env."
-        )
-    return config.model_copy(update={"api_key": key})
-
 
 def connect(config: ModelConfig, closing: AsyncExitStack) -> Model:
+    if not config.api_key and config.provider != "bedrock":  # AWS has other ways to sign in
+        raise ModelError(
+            f"It has no key. Set {CUSTOMARY_KEYS[config.provider]} in the environment or in "
+            f'.env, or give it an "api_key" in {CONFIG_FILE}.'
+        )
     connectors = {"openai": _openai, "anthropic": _anthropic, "google": _google}
     return connectors.get(config.provider, _bedrock)(config, closing)
 

@@ -42,7 +42,7 @@ class LocalModel:
         if not all(map(find_spec, PACKAGES)):
             raise ModelError(
                 'The packages for the provider "local" are not installed. '
-                'In Depute\'s checkout, run: pip install ".[local]"'
+                'Run: pip install "depute[local]"'
             )
         process = process_for(self._source())
         await process.run(None, None)

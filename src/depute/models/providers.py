@@ -12,7 +12,7 @@ def open_adapter(config: ModelConfig, folder: Path) -> Model:
     except ImportError:
         raise ModelError(
             f'The packages for the provider "{config.provider}" are not installed. '
-            f'In Depute\'s checkout, run: pip install ".[{config.provider}]"'
+            f'Run: pip install "depute[{config.provider}]"'
         ) from None
     except ValueError as error:
         raise ModelError(f"Its settings cannot be used: {error}. Check {CONFIG_FILE}.") from None

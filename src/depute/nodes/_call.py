@@ -10,8 +10,9 @@ from depute.core.chat import ToolSpec
 from depute.core.context import RunContext, TaskRequest
 from depute.core.errors import OutcomeUnknown, StepError
 from depute.core.mapping import Binding, Signature
+from depute.core.masking import mask
 from depute.core.records import Step
-from depute.core.secrets import Scrubber, mask
+from depute.core.secrets import Scrubber
 from depute.core.templates import render
 from depute.core.values import Json, as_text, digest, nested_deeper, plain
 

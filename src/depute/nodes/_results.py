@@ -3,8 +3,8 @@
 from typing import Any
 
 from depute.core.context import RunContext
+from depute.core.masking import HIDDEN, mask
 from depute.core.records import Run, Step
-from depute.core.secrets import HIDDEN, mask
 from depute.core.values import Json
 from depute.core.workflow import Workflow
 from depute.nodes._call import Call

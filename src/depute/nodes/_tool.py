@@ -8,13 +8,13 @@ from typing import Any, ClassVar, TypeVar
 
 from pydantic import Field, PositiveFloat, field_validator
 
-from depute.core.checks import TOOL_NAME
-from depute.core.context import RunContext
+from depute.core.chat import MAX_TOOL_NAME, TOOL_NAME
+from depute.core.context import Environment, RunContext
 from depute.core.errors import StepError, suggest
 from depute.core.mapping import Binding, InputMapping, Signature
 from depute.core.node import NEXT, ON_ERROR, FallibleNode, Finding
 from depute.core.records import Step
-from depute.core.templates import check_expression
+from depute.core.templates import Template, check_expression
 from depute.core.values import Json
 from depute.core.workflow import Catalog, Workflow
 from depute.core.yamlfile import Path
@@ -37,7 +37,7 @@ class ToolNode(FallibleNode):
     """A person must agree first: always, or when this test of `payload` is true."""
     approval_timeout: PositiveFloat | None = None
     """Seconds to wait for that person."""
-    team: str | None = None
+    team: Template | None = None
     """The team that gets this tool's tasks."""
     repeatable: bool = False
     """Making the same call twice does no harm, so one with an unknown outcome is tried again."""
@@ -51,6 +51,8 @@ class ToolNode(FallibleNode):
     @field_validator("approval")
     @classmethod
     def _is_a_test(cls, approval: bool | str) -> bool | str:
+        if isinstance(approval, str) and "{" not in approval:
+            raise ValueError('Write true, or a test in "{{ … }}". Name who approves as "team".')
         return check_expression(approval) if isinstance(approval, str) else approval
 
     @property
@@ -85,8 +87,8 @@ class ToolNode(FallibleNode):
     def check(self, workflow: Workflow, catalog: Catalog) -> Iterator[Finding]:
         if not TOOL_NAME.fullmatch(self.tool_name):
             message = (
-                f'"{self.tool_name}" cannot be a tool\'s name. Set "name" to at most 64 letters '
-                "from A to Z, digits, _ and -, starting with a letter or _."
+                f'"{self.tool_name}" cannot be a tool\'s name. Set "name" to at most '
+                f"{MAX_TOOL_NAME} letters from A to Z, digits, _ and -, with a letter or _ first."
             )
             yield Finding(("name",), message)
         for name, mapping in self.inputs.items():
@@ -95,6 +97,7 @@ class ToolNode(FallibleNode):
                 yield Finding(("inputs", name), message, "warning")
 
     def templates(self) -> Iterator[tuple[Path, str]]:
+        yield ("team",), self.team or ""
         if isinstance(self.approval, str):
             yield ("approval",), self.approval
         for name, mapping in self.inputs.items():
@@ -132,7 +135,8 @@ class ToolNode(FallibleNode):
         step = await self.run_alone(run, key, run.names())
         run.steps[self.id] = result_of(step)
         if not step["ok"]:
-            raise StepError(failure_of(step))
+            reason = "rejected" if step["reason"] == "rejected" else "error"
+            raise StepError(failure_of(step), reason)
         return self.next
 
 
@@ -143,8 +147,8 @@ def check_connection(name: str, kind: type, catalog: Catalog) -> Iterator[Findin
         yield Finding(("connection",), message)
 
 
-def connection_of(run: RunContext, name: str, kind: type[C]) -> C:
-    found = run.env.config.connections.get(name)
+def connection_of(env: Environment, name: str, kind: type[C]) -> C:
+    found = env.config.connections.get(name)
     if not isinstance(found, kind):
         raise StepError(f'depute.yaml no longer has the connection "{name}".')
     return found

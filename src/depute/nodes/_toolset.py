@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from depute.core.checks import TOOL_NAME
-from depute.core.context import RunContext
+from depute.core.chat import TOOL_NAME
+from depute.core.context import Environment, RunContext
 from depute.core.errors import StepError, suggest
 from depute.core.mapping import Binding, Signature
 from depute.core.node import Finding, Required
@@ -30,13 +30,12 @@ class ToolSet(ToolNode):
         """The service's names for the tools that the node lists."""
         raise NotImplementedError
 
-    async def listed(self, run: RunContext, sending: Sending) -> list[Tool]:
+    async def listed(self, env: Environment, sending: Sending) -> list[Tool]:
         """The node's tools, under the service's names."""
         raise NotImplementedError
 
     def check(self, workflow: Workflow, catalog: Catalog) -> Iterator[Finding]:
-        if self.name:
-            yield from super().check(workflow, catalog)
+        yield from super().check(workflow, catalog)
         if not self.chosen and not workflow.wiring.model_fills(self.id):
             message = f'In a chain or in the flow, "{self.list_field}" must name exactly one.'
             yield Finding((self.list_field,), message)
@@ -64,11 +63,11 @@ class ToolSet(ToolNode):
         return dict.fromkeys(self._names(self.chosen), unknown)
 
     async def tools(self, run: RunContext) -> list[Tool]:
-        async def ask() -> list[Tool]:
-            with Sending(self.connection, self.seconds) as sending:
-                return await self.listed(run, sending)
+        return await run.read(lambda: self.ask_service(run.env), self.seconds)
 
-        tools = await run.read(ask, self.seconds)
+    async def ask_service(self, env: Environment) -> list[Tool]:
+        with Sending(self.connection, self.seconds) as sending:
+            tools = await self.listed(env, sending)
         if len(tools) == 1 and tools[0].signature.parameters.get("additionalProperties"):
             tools = [replace(tools[0], signature=replace(tools[0].signature, open=True))]
         else:

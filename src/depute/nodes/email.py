@@ -51,7 +51,7 @@ class Email(ToolNode):
 
             if not (to := _address(call.payload["to"])):
                 raise StepError(f'Field "to" {_ONE_ADDRESS}')
-            connection = connection_of(call.run, self.connection, SmtpConnection)
+            connection = connection_of(call.run.env, self.connection, SmtpConnection)
             mailer = await mailer_of(call.run.env, connection)
             subject, body = call.payload["subject"], call.payload["body"]
             await mailer.send(to, mailer.write(to, subject, body, call.idempotency_key), sending)

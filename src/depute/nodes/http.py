@@ -70,5 +70,5 @@ async def send(call: Call, name: str, seconds: float, write: Callable[[Json], Re
 
         request = write(call.payload)
         request.headers["Idempotency-Key"] = call.idempotency_key
-        service = await service_of(call.run.env, connection_of(call.run, name, HttpConnection))
+        service = await service_of(call.run.env, connection_of(call.run.env, name, HttpConnection))
         return await service.call(request, sending)

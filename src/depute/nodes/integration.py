@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from depute.core.config import HttpConnection
-from depute.core.context import RunContext
+from depute.core.context import Environment
 from depute.core.errors import StepError, suggest
 from depute.core.node import Finding, Names
 from depute.core.workflow import Catalog, Workflow
@@ -43,8 +43,8 @@ class Integration(ToolSet):
         else:
             yield Finding(("operations",), 'List the "operations" to use, by operationId.')
 
-    async def listed(self, run: RunContext, sending: Sending) -> list[Tool]:
-        api = await api_of(run.env, connection_of(run, self.connection, HttpConnection), sending)
+    async def listed(self, env: Environment, sending: Sending) -> list[Tool]:
+        api = await api_of(env, connection_of(env, self.connection, HttpConnection), sending)
         return [self._tool(api, name) for name in self.chosen]
 
     def _tool(self, api: Api, name: str) -> Tool:

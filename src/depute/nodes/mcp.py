@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field
 
 from depute.core.config import McpConnection
-from depute.core.context import Environment, RunContext
+from depute.core.context import Environment
 from depute.core.errors import StepError, suggest
 from depute.core.mapping import Signature
 from depute.core.node import Finding, Names
@@ -44,8 +44,8 @@ class Mcp(ToolSet):
         if self.only == []:
             yield Finding(("tools",), 'Name a tool, or remove "tools" to use all of them.')
 
-    async def listed(self, run: RunContext, sending: Sending) -> list[Tool]:
-        server = await self._server(run)
+    async def listed(self, env: Environment, sending: Sending) -> list[Tool]:
+        server = await self._server(env)
         found = {tool["name"]: tool for tool in await server.tools(sending)}
         for name in self.chosen:
             if name not in found:
@@ -65,12 +65,12 @@ class Mcp(ToolSet):
 
     async def _call(self, name: str, effect: bool, call: Call) -> Any:
         with Sending(self.connection, self.seconds) as sending:
-            server = await self._server(call.run)
+            server = await self._server(call.run.env)
             return await server.call(name, call.payload, sending, effect=effect)
 
-    async def _server(self, run: RunContext) -> "Server":
-        connection = connection_of(run, self.connection, McpConnection)
-        return await server_of(run.env, self.connection, connection)
+    async def _server(self, env: Environment) -> "Server":
+        connection = connection_of(env, self.connection, McpConnection)
+        return await server_of(env, self.connection, connection)
 
 
 async def server_of(env: Environment, name: str, connection: McpConnection) -> "Server":

@@ -70,6 +70,6 @@ class Sql(ToolNode):
 
     async def call(self, call: Call) -> Any:
         with Sending(self.connection, self.seconds) as sending:
-            connection = connection_of(call.run, self.connection, SqlConnection)
+            connection = connection_of(call.run.env, self.connection, SqlConnection)
             database = await database_of(call.run.env, connection, self.write)
             return await database.execute(self.statement, call.payload, sending)

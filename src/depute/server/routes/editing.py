@@ -75,7 +75,7 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
 
     @router.get("/api/workflows/{id}/draft/node", response_model=inspection.Inspection)
     async def inspect_node(id: str, node: str) -> Response:
-        return reply(await look(inspection.inspect, id, node))
+        return reply(await inspection.inspect_fully(workspace.workflows, id, node))
 
     @router.get("/api/workflows/{id}/export", response_class=Response)
     async def export_workflow(id: str) -> Response:
