@@ -287,12 +287,6 @@ async def test_a_wrong_address_is_explained_and_never_shown(
     assert not (tmp_path / ".depute/depute.db").exists()
 
 
-async def test_an_id_that_postgres_cannot_hold_is_the_callers_mistake(build, postgres):
-    workspace = await build(config={"database": postgres})
-    with pytest.raises(depute.NotFound):
-        await workspace.get("a\0b")
-
-
 def test_a_workspace_on_sqlite_imports_no_driver(tmp_path):
     code = (
         "import sys, depute, depute.cli.main, depute.server.serve\n"

@@ -85,6 +85,14 @@ async def test_requests(server):
         assert "limit of 40" in await refusal(server, "/v1/chat/completions", chat % "", **stated)
 
 
+async def test_headers_that_never_end_are_cut_off(server):
+    host, port = server.url.removeprefix("http://").split(":")
+    reader, writer = await asyncio.open_connection(host, port)
+    writer.write(b"GET /api/me HTTP/1.1\r\nAuthorization: Bearer ".ljust(1_000_001, b"a"))
+    assert b"limit of 1,000,000 bytes" in await asyncio.wait_for(reader.read(), 20)
+    writer.close()
+
+
 def doubled(first, times, link="[*a%d, *a%d]"):
     lines = (f"  a{n + 1}: &a{n + 1} {link.replace('%d', str(n))}\n" for n in range(times))
     return f"nodes: {{}}\nlayout:\n  a0: &a0 {first}\n{''.join(lines)}"
@@ -172,8 +180,8 @@ async def test_what_a_model_or_a_tool_sends(server):
 
     for kind in ("long", "deep", "loop"):
         assert '"truncated":true' in await reply(json.dumps({"kind": kind}))
-    for levels, told in ((41, "at most 40 deep"), (500, "at most 40 deep"), (100_000, "failed")):
-        assert told in await reply(f'{{"kind": "long", "extra": {nested(levels)}}}')
+    for levels in (41, 500, 100_000):
+        assert "at most 40 deep" in await reply(f'{{"kind": "long", "extra": {nested(levels)}}}')
 
 
 async def test_each_key_has_its_own_rate_which_the_settings_can_raise(host):

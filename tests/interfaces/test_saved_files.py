@@ -87,6 +87,12 @@ async def test_each_form_reads_like_a_clean_file(tmp_path, form, ending):
     assert (suite.problems, case.name, case.message) == ([], "très bien", "Où est-il?")
 
 
+async def test_a_file_name_as_macos_stores_it_has_the_id_that_is_typed(tmp_path):
+    save(tmp_path, {unicodedata.normalize("NFD", name): text for name, text in FILES.items()})
+    async with depute.Workspace(tmp_path) as workspace:
+        assert (await workspace.run("café", draft=True)).status == "completed"
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -128,6 +128,35 @@ async def test_a_read_only_folder_can_be_checked_exported_and_backed_up(folder, 
     assert [(done.code, done.err) for done in refused] == [(1, message)] * 2
 
 
+async def test_an_init_that_does_not_fit_can_be_run_again(tmp_path):
+    for room in (ROOM, 8192):  # too little for a workflow, and for the shop's database
+        cramped = ("prlimit", f"--fsize={room}", *DEPUTE)
+        done = await process.depute(tmp_path, "init", "--example", program=cramped)
+        assert (done.code, "Depute cannot" in done.err, files_in(tmp_path)) == (1, True, {})
+
+
+async def test_a_workflow_in_a_read_only_folder_is_not_half_deleted(folder):
+    script = """
+import asyncio, depute
+async def main():
+    async with depute.Workspace() as workspace:
+        try:
+            await workspace.editing.delete("main")
+        except depute.Unavailable as error:
+            print(error, (await workspace.run("main")).reply)
+asyncio.run(main())
+"""
+    with read_only(folder / "workflows"):
+        done = await process.depute(folder, program=(*UNPRIVILEGED, sys.executable, "-c", script))
+    assert done.out.endswith("nothing was deleted. Paid.\n")
+
+
+async def test_a_value_in_tools_that_raises_when_looked_at_is_passed_over(build):
+    lazy = "class Lazy:\n    def __getattr__(self, name): raise RuntimeError\nclient = Lazy()"
+    workspace = await build(tools=f"{TOOLS}\n{lazy}", main=PAYS)
+    assert (await workspace.run("main")).reply == "Paid."
+
+
 async def test_a_command_says_that_it_waits_for_a_lock(folder):
     with closing(sqlite3.connect(folder / ".depute/depute.db")) as other:
         other.execute("begin immediate")
@@ -151,6 +180,7 @@ BROKEN = {
     "def pay(:": "SyntaxError",
     "raise RuntimeError('no licence')": "RuntimeError: no licence",
     "import sys; sys.exit(3)": "SystemExit: 3",
+    "import asyncio; raise asyncio.CancelledError": "CancelledError",
     "import no_such_module": "No module named 'no_such_module'",
 }
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import depute.nodes  # noqa: F401 - importing it registers the kinds
 from depute.app.files import read_text
@@ -21,7 +22,8 @@ class Drafts:
         """Each id's files. More than one is a mistake, which `read` reports."""
         found: dict[str, list[str]] = {}
         for path in yaml_files(self.folder / FOLDER):
-            found.setdefault(path.stem, []).append(f"{FOLDER}/{path.name}")
+            id = normalize("NFC", path.stem)  # macOS may store an accent apart from its letter
+            found.setdefault(id, []).append(f"{FOLDER}/{path.name}")
         return found
 
     def read(self, id: str, files: list[str]) -> Workflow:

@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import shutil
-import tempfile
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, Literal
 
 from depute.app import transfer, views
 from depute.app.drafts import FOLDER
+from depute.app.files import appearing
 from depute.app.library import Library
 from depute.app.shelf import Shelf
 from depute.app.views import Draft
@@ -74,6 +74,8 @@ class Editing:
     async def delete(self, id: str) -> None:
         async with self._writing:
             files = await self.library.look(_files_if_unused, id)
+            if not all(os.access((self.folder / file).parent, os.W_OK) for file in files):
+                raise Unavailable(f"Depute cannot write to {FOLDER}/, so nothing was deleted.")
             await self.library.database.write(versions.retire, id)
             for file in files:
                 (self.folder / file).unlink(missing_ok=True)
@@ -158,18 +160,11 @@ def read_whole(file: str, found: bytes) -> _Written:
 
 
 def replace_file(path: Path, expected: bytes, content: bytes) -> None:
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            with (fresh := Path(folder, path.name)).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            shutil.copymode(path, fresh)
-            if path.read_bytes() != expected:
-                raise Unavailable(f"{path.name} changed while it was being saved. Save again.")
-            fresh.replace(path)
-    except OSError as error:
-        raise Unavailable(f"Depute cannot write {path.name}: {error.strerror}.") from None
+    with appearing(path) as fresh:
+        fresh.write_bytes(content)
+        shutil.copymode(path, fresh)
+        if path.read_bytes() != expected:
+            raise Unavailable(f"{path.name} changed while it was being saved. Save again.")
 
 
 def _files_if_unused(shelf: Shelf, id: str) -> list[str]:

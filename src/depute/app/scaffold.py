@@ -1,13 +1,13 @@
 """New workspaces: a starter, or the Acme Support example."""
 
-import shutil
 import sqlite3
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+from depute.app.files import appearing, write_whole
 from depute.core.config import CONFIG_FILE, CUSTOMARY_KEYS
-from depute.core.errors import Conflict
+from depute.core.errors import Conflict, Unavailable
 from depute.core.yamledit import rewrite
 from depute.core.yamlfile import read_yaml
 
@@ -26,11 +26,18 @@ def create(folder: Path, example: str) -> None:
     names = [path.relative_to(source) for path in files]
     if taken := [str(name) for name in names if (folder / name).exists()]:
         raise Conflict(f"{folder} already has {', '.join(taken)}. Choose another folder.")
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source / name, folder / name)
-    if not (ignore := folder / ".gitignore").exists():
-        ignore.write_text(".env\n*.db\n__pycache__/\n")
+    contents = {name: (source / name).read_bytes() for name in names}
+    if not (folder / ".gitignore").exists():
+        contents[Path(".gitignore")] = b".env\n*.db\n__pycache__/\n"
+    with ExitStack() as undo:  # half a workspace would be in the way of the next try
+        for name, content in contents.items():
+            write_whole(folder / name, content)
+            undo.callback((folder / name).unlink)
+        _build_databases(folder, names)
+        undo.pop_all()
+
+
+def _build_databases(folder: Path, names: list[Path]) -> None:
     for script in (name for name in names if name.suffix == ".sql"):
         if not (folder / script).with_suffix(".db").exists():
             build_database(folder / script)
@@ -38,9 +45,12 @@ def create(folder: Path, example: str) -> None:
 
 def build_database(script: Path) -> None:
     """Makes `shop.db` afresh from `shop.sql`."""
-    script.with_suffix(".db").unlink(missing_ok=True)
-    with closing(sqlite3.connect(script.with_suffix(".db"))) as database:
-        database.executescript(script.read_text(encoding="utf-8"))
+    with appearing(path := script.with_suffix(".db")) as fresh:
+        try:
+            with closing(sqlite3.connect(fresh)) as database:
+                database.executescript(script.read_text(encoding="utf-8"))
+        except sqlite3.Error as error:
+            raise Unavailable(f"Depute cannot make {path}: {error}.") from None
 
 
 def use_hosted_model(folder: Path, variables: Mapping[str, str]) -> None:
@@ -54,4 +64,4 @@ def use_hosted_model(folder: Path, variables: Mapping[str, str]) -> None:
     if config["models"]["default"]["provider"] == "local":
         key = f"${{{CUSTOMARY_KEYS[provider]}}}"
         model = {"provider": provider, "name": HOSTED_DEFAULTS[provider], "api_key": key}
-        path.write_text(rewrite(text, config | {"models": {"default": model}}), encoding="utf-8")
+        write_whole(path, rewrite(text, config | {"models": {"default": model}}).encode())

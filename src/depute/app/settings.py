@@ -127,11 +127,11 @@ def _load_tools(path: Path, source: str, scrubber: Scrubber) -> dict[str, Functi
         sys.path.append(str(path.parent))  # tools.py may import the files beside it
     try:
         exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
+    except BaseException as error:  # Ctrl-C never comes here, since this is not the main thread
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         line = frames[-1].lineno if frames else getattr(error, "lineno", 1)
         raise _fault(scrubber.text(f"It raised {type(error).__name__}: {error}"), line) from None
-    marked = {k: v for k, v in vars(module).items() if isinstance(getattr(v, MARK, None), bool)}
+    marked = {k: v for k, v in vars(module).items() if _is_tool(v)}
     functions = {}
     for name, function in marked.items():
         try:
@@ -141,6 +141,13 @@ def _load_tools(path: Path, source: str, scrubber: Scrubber) -> dict[str, Functi
             message = f'"{name}" cannot be a tool: {str(error).splitlines()[0]}'
             raise _fault(message, code.co_firstlineno if code else 1) from error
     return functions
+
+
+def _is_tool(value: object) -> bool:
+    try:
+        return isinstance(getattr(value, MARK, None), bool)
+    except Exception:  # a lazy client or a proxy may raise for any attribute
+        return False
 
 
 def _fault(message: str, line: int | None) -> CheckFailed:

@@ -82,7 +82,9 @@ class Toolbox:
             offer = Offer.broken(self.agent, name, why)
         try:
             arguments = decode(call["arguments"].strip() or "{}")
-        except (msgspec.DecodeError, RecursionError) as error:
+        except RecursionError:
+            arguments = None
+        except msgspec.DecodeError as error:
             return Offer.broken(offer.node_id, name, f"The arguments are not JSON: {error}."), {}
         if not isinstance(arguments, dict) or nested_deeper(arguments, MAX_NESTING):
             why = f"The arguments must be one JSON object, nested at most {MAX_NESTING} deep."

@@ -17,6 +17,7 @@ from depute.app.storage import SERVER_LOCK, prepare_state
 from depute.app.workspace import Workspace
 from depute.core.errors import Conflict, Unavailable
 from depute.engine.engine import GRACE_SECONDS
+from depute.server import heads
 from depute.server.app import create_app
 
 BACKLOG = 8192
@@ -59,6 +60,7 @@ class _Server(uvicorn.Server):
 async def serve(workspace: Workspace, listener: socket.socket, *more: ModuleType) -> None:
     config = uvicorn.Config(
         create_app(workspace, *more),
+        http=heads.Protocol,
         lifespan="on",
         log_config=None,
         access_log=False,

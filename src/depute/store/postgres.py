@@ -1,8 +1,7 @@
 """The store on Postgres, where advisory locks give writers the order that SQLite gives them."""
 
-import asyncio
+import logging
 import re
-import time
 import zlib
 from functools import partial
 from typing import Any
@@ -12,7 +11,6 @@ from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
 from depute.core.errors import DeputeError, Unavailable
 from depute.core.values import Json, digest
-from depute.store import journal
 from depute.store.database import BUSY_SECONDS, Change, Database, Outage
 from depute.store.journal import Batch
 
@@ -26,8 +24,6 @@ WRITE_LOCK = int.from_bytes(b"depute")
 MAX_KEYS = 500  # Postgres has room for some thousands of locks in all
 CHANNEL = "depute"
 WRITER = "depute writer"
-PATIENCE_SECONDS = 120.0  # for which a run holds on to a step that it cannot store
-RETRY_SECONDS = 0.25
 
 _TELL = f"SELECT count(pg_notify('{CHANNEL}', m)) FROM unnest(CAST(:all AS text[])) AS m"
 _LOCK_KEYS = "SELECT count(pg_advisory_xact_lock(k)) FROM unnest(CAST(:keys AS bigint[])) AS k"
@@ -39,6 +35,9 @@ _BEGIN_ALONE, _BEGIN_BESIDE = (
 )
 _DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
 _OUTAGES = ("08", "53", "55", "57")  # the SQLSTATE classes that are no fault of the statement
+
+# The driver says this of every write that a full disk refuses, beside the error that it raises.
+logging.getLogger("psycopg").addFilter(lambda line: "ignored terminating" not in str(line.msg))
 
 
 class Postgres(Database):
@@ -54,7 +53,6 @@ class Postgres(Database):
         reading = self._engine("depute reader", isolation_level="REPEATABLE READ")
         writing = self._engine(WRITER, isolation_level="READ COMMITTED", pool_pre_ping=True)
         super().__init__(reading, writing)
-        self._persisting: set[asyncio.Task[None]] = set()
 
     def settings(self, name: str) -> Json:
         """For a connection that others will know by this name."""
@@ -65,30 +63,6 @@ class Postgres(Database):
         engine = create_engine("postgresql+psycopg://", creator=connect, **options)
         event.listen(engine, "connect", _limit_waits)
         return engine
-
-    async def close(self) -> None:
-        for task in self._persisting:
-            task.cancel()
-        await super().close()
-
-    def append(self, batch: Batch) -> asyncio.Future[None]:
-        """Outlasts a restart of Postgres, since the batch may hold the result of an effect."""
-        task = asyncio.create_task(self._persist(batch, self._submit(batch)))
-        self._persisting.add(task)
-        task.add_done_callback(self._persisting.discard)
-        return task
-
-    async def _persist(self, batch: Batch, attempt: asyncio.Future[None]) -> None:
-        # Nothing has been done or promised before a first chunk, so its caller is told at once.
-        deadline = time.monotonic() + (PATIENCE_SECONDS if batch.chunk["chunk"] else 0)
-        while True:
-            try:
-                return await attempt
-            except Outage:
-                if time.monotonic() >= deadline:
-                    raise
-            await asyncio.sleep(RETRY_SECONDS)
-            attempt = self.write(journal.append_once, batch)
 
     def _begin(self, connection: Connection, group: list[Change]) -> None:
         keys = {zlib.crc32(key.encode()) for change in group for key in change.keys or ()}

@@ -11,6 +11,7 @@ from typing import Literal
 
 import msgspec
 
+from depute.app.files import write_whole
 from depute.core.chat import Finish, ModelError, ModelReply, ModelRequest, ToolCall
 from depute.core.errors import DeputeError
 from depute.core.records import reported_by
@@ -62,10 +63,8 @@ class Recording:
     def keep(self, case: str, take: Take, existing: Collection[str]) -> None:
         takes = self.takes | {case: dict(sorted(take.items()))}
         self.takes = {name: takes[name] for name in existing if name in takes}
-        self.path.parent.mkdir(exist_ok=True)
-        fresh = self.path.with_suffix(".new")
-        fresh.write_bytes(msgspec.json.format(msgspec.json.encode(_File(1, self.takes))) + b"\n")
-        fresh.replace(self.path)
+        content = msgspec.json.format(msgspec.json.encode(_File(1, self.takes)))
+        write_whole(self.path, content + b"\n")
 
 
 class Tape:
