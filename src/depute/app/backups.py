@@ -87,6 +87,7 @@ async def _address(folder: Path) -> str | None:
     require_workspace(folder)
     settings = Settings(folder, {})
     await asyncio.to_thread(settings.load)
+    await settings.aclose()
     return address_in(settings)
 
 

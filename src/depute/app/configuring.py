@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import os
 import re
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -11,6 +10,7 @@ from dotenv.parser import parse_stream
 
 from depute.app import credentials
 from depute.app.editing import read_whole, replace_file
+from depute.app.exports import process_environment
 from depute.app.library import Library
 from depute.app.settings import ENV_FILE
 from depute.app.shelf import Shelf
@@ -137,7 +137,7 @@ def _changed(
     secrets: dict[str, str] = {}
     # A variable of this entry's may take a new value, unless something else still refers to it.
     others = data | {section: entries | {name: given}}
-    taken = {*os.environ, *credentials.REFERENCE.findall(to_json(others))}
+    taken = {*process_environment(), *credentials.REFERENCE.findall(to_json(others))}
 
     def put_aside(word: str, secret: str) -> str:
         variable = re.sub(r"[^A-Z0-9]+", "_", f"{section[:-1]}_{name}_{word}".upper())

@@ -1,9 +1,7 @@
 """Sends spans through OpenTelemetry's SDK."""
 
 import logging
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from importlib.metadata import version
 
 from opentelemetry import trace
@@ -44,14 +42,13 @@ class Sender:
         wanted = variables.get(CONTENT_VARIABLE, "").strip().lower()
         self._sends_content = wanted in ("true", "span_only", "span_and_event")
         self._ids = _GivenIds()
-        with _in_environment(variables):
-            named = Resource.create({"service.name": "depute"})
-            resource = named.merge(OTELResourceDetector().detect())
-            try:
-                self._provider = TracerProvider(None, resource, False, id_generator=self._ids)
-                self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-            except ValueError as error:
-                raise DeputeError(f"An OTEL_* variable cannot be used: {error}") from None
+        named = Resource.create({"service.name": "depute"})
+        resource = named.merge(OTELResourceDetector().detect())
+        try:
+            self._provider = TracerProvider(None, resource, False, id_generator=self._ids)
+            self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+        except ValueError as error:
+            raise DeputeError(f"An OTEL_* variable cannot be used: {error}") from None
         self._tracer = self._provider.get_tracer("depute", version("depute"))
 
     def observe(self, tree: Tree, entries: list[Json]) -> None:
@@ -90,15 +87,3 @@ class Sender:
         flags = trace.TraceFlags(int(root.decision is Decision.RECORD_AND_SAMPLE))
         parent = trace.SpanContext(span.trace, span.parent, False, flags)
         return trace.set_span_in_context(trace.NonRecordingSpan(parent), Context())
-
-
-@contextmanager
-def _in_environment(variables: Mapping[str, str]) -> Iterator[None]:
-    """The SDK reads only the environment, and some of these come from .env."""
-    added = {name: value for name, value in variables.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            del os.environ[name]

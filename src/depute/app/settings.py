@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import io
-import os
 import re
 import sys
 import traceback
@@ -13,6 +12,7 @@ from types import ModuleType
 
 from dotenv.parser import Original, parse_stream
 
+from depute.app.exports import export, process_environment
 from depute.app.files import read_text
 from depute.core.chat import Model
 from depute.core.config import CONFIG_FILE, Config, ModelConfig, Variable, read_config
@@ -40,6 +40,7 @@ class Settings:
         self._overrides = overrides
         self._loaded: Loaded | None = None
         self._tools: tuple[str, dict[str, Function]] = ("", {})
+        self._exported: dict[str, str] = {}
         self._stamp: object = None
 
     @property
@@ -50,12 +51,14 @@ class Settings:
         return self._loaded
 
     def variables(self) -> dict[str, str]:
-        return self._dotenv() | dict(os.environ)
+        return self._dotenv() | process_environment()
 
     def _dotenv(self) -> dict[str, str]:
         lines = list(parse_stream(io.StringIO(self._optional(ENV_FILE))))
         message = "This line cannot be read. Write NAME=value, and close any quotes."
-        if faulty := [_line_of(line.original) for line in lines if line.error]:
+        if faulty := [
+            _line_of(line.original) for line in lines if line.error or "\0" in line.original.string
+        ]:
             problems = [Problem(message, ENV_FILE, number) for number in faulty]
             raise CheckFailed(f"{ENV_FILE} cannot be used:", problems)
         return {line.key: line.value for line in lines if line.key and line.value is not None}
@@ -97,17 +100,22 @@ class Settings:
 
     def _credentials_of_tools(self, source: str) -> Iterator[Variable]:
         """A Python tool finds its own keys, and an exception may well quote one."""
-        named = [(name, os.environ.get(name, "")) for name in set(re.findall(r"\w+", source))]
+        own = process_environment()
+        named = [(name, own.get(name, "")) for name in set(re.findall(r"\w+", source))]
         for name, value in (*self._dotenv().items(), *named):
             if value and (_CREDENTIAL.search(name) or "://" in value):
                 yield Variable(name, value, ())
 
     def _functions(self, source: str, scrubber: Scrubber) -> dict[str, Function]:
-        if source != self._tools[0]:
+        """tools.py may read a variable as it loads, so a new .env loads it again too."""
+        export(self, self.folder, values := self._dotenv())
+        if (source, values) != (self._tools[0], self._exported):
             self._tools = source, _load_tools(self.folder / TOOLS_FILE, source, scrubber)
+            self._exported = values
         return self._tools[1]
 
     async def aclose(self) -> None:
+        export(self, self.folder, {})
         if self._loaded:
             await self._loaded.aclose()
 
