@@ -65,5 +65,6 @@ async def test_a_slow_childs_text_arrives_while_it_runs_and_a_retry_takes_it_bac
         if event["type"] == "text":
             slow.seen.set()
     said = [event for event in events if event["type"].startswith("text")]
-    assert [event.get("text") for event in said] == ["Half a", None, "Whole.", "ok"]
+    # A piece's end is held back while it could begin a secret, so pieces are compared joined.
+    assert "".join(event.get("text", "<reset>") for event in said) == "Half a<reset>Whole.ok"
     assert text_of(events, said[0]["run"]) == "Whole."

@@ -7,7 +7,7 @@ import uvloop
 from sqlalchemy import text
 
 from depute.core.errors import Unavailable
-from depute.engine import effects, engine, recorder, setbacks
+from depute.engine import effects, engine, lookout, recorder, setbacks
 from depute.nodes.end import End
 from depute.store import database
 from depute.testing import ScriptedModel
@@ -122,7 +122,7 @@ async def test_a_run_goes_on_after_a_failed_write_and_its_effect_waits_for_the_d
 async def test_a_tree_that_cannot_be_resumed_neither_starves_others_nor_spins(
     build, monkeypatch, caplog
 ):
-    monkeypatch.setattr(engine, "MAX_ADOPTED_AT_ONCE", 1)
+    monkeypatch.setattr(lookout, "MAX_ADOPTED_AT_ONCE", 1)
     workspace = await build(main=flow(h={"type": "handoff"}))
     broken, sound = [await workspace.run("main") for _ in range(2)]
     damage = text("update journal set entries = replace(entries, :a, :b) where root = :root")
@@ -150,7 +150,7 @@ async def test_a_living_processs_tree_is_not_adopted(build):
     run = await workspace.run("main", wait=False)
     async with reopen(workspace.folder, resume=True) as other:
         for _ in range(2):
-            await other.engine.next_look()
+            await other.engine.lookout.next_look()
         assert other.engine.trees == {}
         release()
         assert (await quiet(other, run.id)).status == "completed"

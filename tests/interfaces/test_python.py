@@ -155,7 +155,7 @@ async def test_a_scripted_workspace_and_the_real_one_never_see_each_others_runs(
     model = ScriptedModel(refund)
     async with depute.Workspace(page, models={"default": model}) as scripted:
         own = await scripted.run("support", ctx=CTX)
-        await scripted.engine.next_look()
+        await scripted.engine.lookout.next_look()
         assert (own.version, len(model.requests)) == (1, 1)
         assert [run.id for run in (await scripted.runs.search()).items] == [own.id]
     assert not scripted.state.exists()

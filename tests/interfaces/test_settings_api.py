@@ -8,8 +8,8 @@ from dotenv import dotenv_values
 from hypothesis import given
 from hypothesis import strategies as st
 
-from depute.app.configuring import with_variables
 from depute.app.credentials import MASK, hidden, merged
+from depute.app.env_file import with_variables
 from tests.support.chat_server import chat_server, error
 from tests.support.files import agent, flow, write_workspace
 from tests.support.process import serving

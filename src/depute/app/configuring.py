@@ -1,20 +1,17 @@
 """Reads and changes the models and connections of depute.yaml, and never gives a secret back."""
 
 import asyncio
-import io
 import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from dotenv.parser import parse_stream
-
 from depute.app import credentials
-from depute.app.editing import read_whole, replace_file
+from depute.app.env_file import ENV_FILE, with_variables
 from depute.app.exports import process_environment
+from depute.app.files import read_whole, replace_file, writing
 from depute.app.library import Library
-from depute.app.settings import ENV_FILE
+from depute.app.publishing import live_errors
 from depute.app.shelf import Shelf
-from depute.core.checks import check_workflow
 from depute.core.config import CONFIG_FILE, Config, read_config
 from depute.core.errors import (
     CheckFailed,
@@ -23,7 +20,6 @@ from depute.core.errors import (
     NotFound,
     Problem,
     Unavailable,
-    errors_in,
 )
 from depute.core.values import Json, digest, to_json
 from depute.core.yamledit import rewrite
@@ -96,12 +92,10 @@ class Configuring:
     def _write(self, found: bytes, text: str, secrets: dict[str, str]) -> None:
         if secrets:  # first, so that the file never names a variable that is not there
             path = (self.settings.folder / ENV_FILE).resolve()
-            try:
+            with writing(ENV_FILE):
                 path.touch(0o600)
                 path.chmod(0o600)
                 old = path.read_bytes()
-            except OSError as error:
-                raise Unavailable(f"Depute cannot write {ENV_FILE}: {error.strerror}.") from None
             replace_file(path, old, with_variables(old.decode("utf-8-sig"), secrets).encode())
         replace_file(self.path.resolve(), found, text.encode())
 
@@ -153,10 +147,8 @@ def _changed(
 def _refuse_file_only(given: Json, stored: Json) -> None:
     if {"command", "env"} & {*given, *stored}:
         raise DeputeError(f"A command to launch is set in {CONFIG_FILE} only. Edit that file.")
-    options = given.get("options")
-    same = stored.get("provider") == "local" and options == credentials.hidden(stored).get(
-        "options"
-    )
+    options, shown = given.get("options"), credentials.hidden(stored).get("options")
+    same = stored.get("provider") == "local" and options == shown
     if given.get("provider") == "local" and options and not same:
         raise DeputeError(f"A local model's options are set in {CONFIG_FILE} only. Edit that file.")
 
@@ -177,22 +169,6 @@ def _refuse_redirected_secrets(given: Json, stored: Json) -> None:
 
 def _newly_broken(shelf: Shelf, config: Config) -> list[Problem]:
     before = shelf.catalog(drafts=())
-    after = replace(before, config=config)
-    broken = []
-    for workflow in before.reach(*filter(None, map(shelf.published, shelf.versions))):
-        known = {(p.node, p.field) for p in errors_in(check_workflow(workflow, before))}
-        errors = errors_in(check_workflow(workflow, after))
-        broken += [error for error in errors if (error.node, error.field) not in known]
-    return broken
-
-
-def with_variables(text: str, values: dict[str, str]) -> str:
-    """A .env file with these set at its end, and every other line as it was."""
-    kept = "".join(
-        b.original.string for b in parse_stream(io.StringIO(text)) if b.key not in values
-    )
-    lines = [kept if kept.endswith("\n") or not kept else f"{kept}\n"]
-    for name, value in values.items():
-        escaped = value.replace("\\", "\\\\").replace("'", "\\'")
-        lines.append(f"{name}='{escaped}'\n")
-    return "".join(lines)
+    known = {(workflow, error.node, error.field) for workflow, error in live_errors(shelf, before)}
+    after = live_errors(shelf, replace(before, config=config))
+    return [error for workflow, error in after if (workflow, error.node, error.field) not in known]

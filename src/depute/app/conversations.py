@@ -34,12 +34,12 @@ class Conversations:
         seen = -1
         while not self.engine.stopping:
             # One query of the engine's tells all watchers whether any conversation has moved.
-            if seen != (seen := self.engine.last_message):
+            if seen != (seen := self.engine.lookout.last_message):
                 found = await self.database.read(conversations.read_messages, thread, after=after)
                 after = found[-1]["id"] if found else after
                 if late := [message for message in found if message["late"]]:
                     yield late
-            await self.engine.next_look()
+            await self.engine.lookout.next_look()
 
     async def erase(self, workflow: str, name: str, key_id: str = ADMIN) -> None:
         """Cancels what is unfinished, then deletes the conversation with all its runs."""

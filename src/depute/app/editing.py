@@ -3,22 +3,20 @@
 import asyncio
 import os
 import re
-import shutil
 from collections import deque
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from depute.app import transfer, views
 from depute.app.drafts import FOLDER
-from depute.app.files import appearing
+from depute.app.files import Whole, read_whole, replace_file
 from depute.app.library import Library
 from depute.app.shelf import Shelf
 from depute.app.views import Draft
 from depute.core import yamlwrite
-from depute.core.errors import CheckFailed, Conflict, Problem, Unavailable
+from depute.core.errors import CheckFailed, Conflict, Unavailable
 from depute.core.merge import merge, same
-from depute.core.shapes import FORMAT, format_problems
+from depute.core.shapes import FORMAT
 from depute.core.values import Json, to_json
 from depute.core.yamledit import rewrite
 from depute.core.yamlfile import read_yaml
@@ -36,20 +34,13 @@ class EditConflict(CheckFailed):
     status = 409
 
 
-@dataclass(frozen=True)
-class _Written:
-    file: str
-    text: str
-    data: Json
-
-
 class Editing:
     def __init__(self, library: Library) -> None:
         self.library = library
         self.folder = library.drafts.folder
         self._writing = asyncio.Lock()
         # Going back to earlier data, as undo does, brings back its text with the comments in it.
-        self._recent: deque[_Written] = deque(maxlen=REMEMBERED_TEXTS)
+        self._recent: deque[Whole] = deque(maxlen=REMEMBERED_TEXTS)
 
     async def create(self, name: str) -> Draft:
         """A workflow with only a trigger. Its id is made from its name."""
@@ -110,9 +101,9 @@ class Editing:
             text = self._text_of(now, merged)
             mark = BOM if found.startswith(BOM.encode()) else ""
             replace_file(path, found, (mark + text).encode())
-            self._recent.append(_Written(file, text, merged))
+            self._recent.append(Whole(file, text, merged))
 
-    def _text_of(self, now: _Written, data: Json) -> str:
+    def _text_of(self, now: Whole, data: Json) -> str:
         ours = [written for written in self._recent if written.file == now.file]
         if not ours or ours[-1].text != now.text:  # someone else wrote it, so older texts are stale
             for written in ours:
@@ -144,27 +135,6 @@ def _as_it_stands(value: Any, at: tuple[str | int, ...]) -> str:
         value = value[key]
     shown = to_json(value)
     return f"{name} is now {shown[:SHOWN_CHARACTERS]}{'…' * (len(shown) > SHOWN_CHARACTERS)}"
-
-
-def read_whole(file: str, found: bytes) -> _Written:
-    """With its line endings as they are. A file that does not read cleanly is never written."""
-    try:
-        text = found.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        problems = [Problem("The file is not UTF-8 text. Save it as UTF-8.", file)]
-    else:
-        document = read_yaml(text, file)
-        if not (problems := format_problems(document) or document.problems):
-            return _Written(file, text, document.data)
-    raise CheckFailed(f"{file} is left as it is until this is fixed:", problems)
-
-
-def replace_file(path: Path, expected: bytes, content: bytes) -> None:
-    with appearing(path) as fresh:
-        fresh.write_bytes(content)
-        shutil.copymode(path, fresh)
-        if path.read_bytes() != expected:
-            raise Unavailable(f"{path.name} changed while it was being saved. Save again.")
 
 
 def _files_if_unused(shelf: Shelf, id: str) -> list[str]:

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from depute.app.drafts import FOLDER
-from depute.app.editing import replace_file
-from depute.app.files import write_whole, writing
+from depute.app.files import replace_file, write_whole, writing
 from depute.app.publishing import describe
 from depute.app.shelf import Shelf
 from depute.core.errors import Conflict, NotFound

@@ -4,7 +4,9 @@ import asyncio
 from typing import Self
 
 from depute.app.library import Library
+from depute.app.publishing import live_errors
 from depute.app.settings import Settings
+from depute.app.shelf import Shelf
 from depute.core.errors import DeputeError
 from depute.core.logs import seldom_logger
 from depute.engine.engine import Engine
@@ -21,6 +23,7 @@ class Reloader:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._retired: list[Loaded] = []
+        self._is_unchecked = False  # against the published versions
 
     async def __aenter__(self) -> Self:
         await asyncio.to_thread(self.settings.load)
@@ -38,6 +41,7 @@ class Reloader:
                 return
             if replaced := await asyncio.to_thread(self.settings.load):
                 self._retired.append(replaced)
+                self._is_unchecked = True
             if self.settings.fault:
                 log.warning("%s\nThe last good settings stay in use.", self.settings.fault)
             elif self._services() != self._opened_with:
@@ -56,6 +60,16 @@ class Reloader:
                     await env.aclose()
                 await self.reload()
                 await library.refresh()
+                if self._is_unchecked:
+                    self._is_unchecked = False
+                    await library.look(_warn_of_broken)
             except Exception as error:
                 trace = None if isinstance(error, DeputeError | OSError) else error
                 log.error("Could not look for changes: %s", error, exc_info=trace)
+
+
+def _warn_of_broken(shelf: Shelf) -> None:
+    for workflow, error in live_errors(shelf, shelf.catalog(drafts=())):
+        log.warning(
+            'The published "%s" fails at "%s": %s', workflow.name, error.node, error.message
+        )

@@ -107,7 +107,7 @@ class Runs:
         ):
             for id in moving:
                 self.engine.setbacks.raise_if_stuck(id)
-            await self.engine.next_look()
+            await self.engine.lookout.next_look()
 
 
 def _cancel(connection: Connection, run_id: str) -> None:

@@ -1,30 +1,22 @@
 """Loads depute.yaml, .env and tools.py, and loads them again when they change."""
 
 import asyncio
-import inspect
-import io
 import re
-import sys
-import traceback
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import ModuleType
 
-from dotenv.parser import Original, parse_stream
-
+from depute.app.env_file import ENV_FILE, read_variables
 from depute.app.exports import export, process_environment
 from depute.app.files import read_text
+from depute.app.tools_file import TOOLS_FILE, load_tools
 from depute.core.chat import Model
 from depute.core.config import CONFIG_FILE, Config, ModelConfig, Variable, read_config
 from depute.core.context import Harness
-from depute.core.errors import CheckFailed, Problem
-from depute.core.functions import MARK, Function, describe_function
+from depute.core.errors import CheckFailed
+from depute.core.functions import Function
 from depute.core.secrets import Scrubber
 from depute.core.values import digest
 from depute.engine.environment import Loaded
-
-TOOLS_FILE = "tools.py"
-ENV_FILE = ".env"
 
 _CREDENTIAL = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.I)
 
@@ -54,14 +46,7 @@ class Settings:
         return self._dotenv() | process_environment()
 
     def _dotenv(self) -> dict[str, str]:
-        lines = list(parse_stream(io.StringIO(self._optional(ENV_FILE))))
-        message = "This line cannot be read. Write NAME=value, and close any quotes."
-        if faulty := [
-            _line_of(line.original) for line in lines if line.error or "\0" in line.original.string
-        ]:
-            problems = [Problem(message, ENV_FILE, number) for number in faulty]
-            raise CheckFailed(f"{ENV_FILE} cannot be used:", problems)
-        return {line.key: line.value for line in lines if line.key and line.value is not None}
+        return read_variables(self._optional(ENV_FILE))
 
     def _optional(self, name: str) -> str:
         return read_text(self.folder, name) if (self.folder / name).is_file() else ""
@@ -110,7 +95,7 @@ class Settings:
         """tools.py may read a variable as it loads, so a new .env loads it again too."""
         export(self, self.folder, values := self._dotenv())
         if (source, values) != (self._tools[0], self._exported):
-            self._tools = source, _load_tools(self.folder / TOOLS_FILE, source, scrubber)
+            self._tools = source, load_tools(self.folder / TOOLS_FILE, source, scrubber)
             self._exported = values
         return self._tools[1]
 
@@ -118,45 +103,3 @@ class Settings:
         export(self, self.folder, {})
         if self._loaded:
             await self._loaded.aclose()
-
-
-def _line_of(statement: Original) -> int:
-    """The parser counts a statement from the blank lines before it."""
-    blank = statement.string.removesuffix(statement.string.lstrip())
-    return statement.line + blank.count("\n")
-
-
-def _load_tools(path: Path, source: str, scrubber: Scrubber) -> dict[str, Function]:
-    """Runs the source itself, because an import may serve stale bytecode after a quick edit."""
-    module = ModuleType(f"depute_tools_{digest(str(path), 4)}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # tools.py may import the files beside it
-    try:
-        exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
-    except BaseException as error:  # Ctrl-C never comes here, since this is not the main thread
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        line = frames[-1].lineno if frames else getattr(error, "lineno", 1)
-        raise _fault(scrubber.text(f"It raised {type(error).__name__}: {error}"), line) from None
-    marked = {k: v for k, v in vars(module).items() if _is_tool(v)}
-    functions = {}
-    for name, function in marked.items():
-        try:
-            functions[name] = describe_function(function)
-        except Exception as error:
-            code = getattr(inspect.unwrap(function), "__code__", None)
-            message = f'"{name}" cannot be a tool: {str(error).splitlines()[0]}'
-            raise _fault(message, code.co_firstlineno if code else 1) from error
-    return functions
-
-
-def _is_tool(value: object) -> bool:
-    try:
-        return isinstance(getattr(value, MARK, None), bool)
-    except Exception:  # a lazy client or a proxy may raise for any attribute
-        return False
-
-
-def _fault(message: str, line: int | None) -> CheckFailed:
-    return CheckFailed(f"{TOOLS_FILE} cannot be used:", [Problem(message, TOOLS_FILE, line or 1)])

@@ -32,7 +32,9 @@ log = logging.getLogger(__name__)
 
 def require_workspace(folder: Path) -> None:
     if not (folder / CONFIG_FILE).is_file():
-        raise NotFound(f'{folder} has no {CONFIG_FILE}. Make one with "depute init".')
+        above = next((up for up in folder.parents if (up / CONFIG_FILE).is_file()), None)
+        fix = f"The workspace is {above}." if above else 'Make one with "depute init".'
+        raise NotFound(f"{folder} has no {CONFIG_FILE}. {fix}")
 
 
 def prepare_state(folder: Path, state: Path) -> None:

@@ -212,9 +212,7 @@ class Workspace:
 
     async def publish(self, *workflows: str) -> list[Version]:
         self._require_open()
-        await self.reload()
-        if self.settings.fault:
-            raise self.settings.fault
+        await self.reload(strictly=True)
         return await self.workflows.publish(*workflows)
 
     async def prepare_model(self, name: str) -> str:
@@ -228,6 +226,11 @@ class Workspace:
         with writing(self.state):
             return is_held(self.state / SERVER_LOCK)
 
-    async def reload(self) -> None:
-        """Take up changes to depute.yaml, .env and tools.py. Runs in progress keep the old ones."""
+    async def reload(self, *, strictly: bool = False) -> None:
+        """Take up changes to depute.yaml, .env and tools.py. Runs in progress keep the old ones.
+
+        Files that do not load leave the last good settings in use, and `strictly` also raise.
+        """
         await self._reloader.reload()
+        if strictly and self.settings.fault:
+            raise self.settings.fault

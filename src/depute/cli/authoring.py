@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from depute.cli.common import AsJson, Folder, folder_of, print_json, printable, with_workspace
+from depute.cli.common import AsJson, Folder, folder_of, print_json, printable, tell, with_workspace
 from depute.cli.completing import workflow_ids
 from depute.cli.schemas import set_up_editors
 from depute.core.errors import Problem, errors_in
@@ -42,15 +42,20 @@ def init(
 
 def check(workflows: Workflows = None, workspace: Folder = None, as_json: AsJson = False) -> None:
     """List every problem in the workspace's files."""
-    problems = with_workspace(
-        workspace, lambda opened: _problems(opened, workflows or []), read_only=True
-    )
+
+    async def look(opened: "Workspace") -> tuple[list[Problem], list[str]]:
+        changed = [info.id for info in await opened.workflows.all() if info.status == "changed"]
+        return await _problems(opened, workflows or []), changed
+
+    problems, changed = with_workspace(workspace, look, read_only=True)
     errors = len(errors_in(problems))
     if as_json:
         print_json({"ok": not errors, "problems": problems})
     else:
         total = f"{_counted(errors, 'error')}, {_counted(len(problems) - errors, 'warning')}."
         print(printable("\n".join([*map(str, problems), total])) if problems else "No problems.")
+        if changed:
+            tell(f'Not live until "depute publish": your changes to {", ".join(changed)}.')
     raise typer.Exit(1 if errors else 0)
 
 

@@ -1,6 +1,7 @@
 """What commands share: their options, their output, and running with a workspace open."""
 
 import logging
+import os
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, AsyncExitStack, redirect_stdout
@@ -30,6 +31,18 @@ def folder_of(given: Path | None, default: str = ".") -> Path:
     return given or given_before_command.get("workspace") or Path(default)
 
 
+def enter(folder: Path) -> Path:
+    """A tool's own files must be the same ones, wherever the command that runs it was typed."""
+    folder = folder.absolute()
+    if folder.is_dir():
+        os.chdir(folder)
+    return folder
+
+
+def log_failed_runs() -> None:
+    logging.getLogger("depute.runs").setLevel(logging.INFO)
+
+
 def run_async(main: Coroutine[Any, Any, T]) -> T:
     handler = logging.StreamHandler()
     handler.addFilter(Seldom())
@@ -50,7 +63,7 @@ def with_workspace(
     async def main() -> T:
         async with AsyncExitStack() as stack:
             with prints_aside():
-                workspace = Workspace(folder_of(folder), resume=False, temporary=read_only)
+                workspace = Workspace(enter(folder_of(folder)), resume=False, temporary=read_only)
                 await stack.enter_async_context(workspace)
             return await use(workspace)
 
@@ -84,12 +97,13 @@ _CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(co
 def json_object(text: str | None, option: str) -> dict[str, Any] | None:
     import json
 
+    example = """'{"id": "c1"}'"""
     try:
         value = None if text is None else json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise DeputeError(f"{option} is not JSON: {error}.") from None
+        raise DeputeError(f"{option} is not JSON: {error}. Write it as {example}.") from None
     if text is not None and not isinstance(value, dict):
-        raise DeputeError(f'{option} must be a JSON object, such as \'{{"id": "c1"}}\'.')
+        raise DeputeError(f"{option} must be a JSON object, such as {example}.")
     return value
 
 

@@ -13,7 +13,7 @@ from depute.cli.common import (
     tell,
     with_workspace,
 )
-from depute.cli.inspecting import print_table, when
+from depute.cli.tables import print_table, when
 
 if TYPE_CHECKING:
     from depute.app.keys import IssuedKey

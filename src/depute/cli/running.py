@@ -115,3 +115,11 @@ async def finish_jobs(workspace: "Workspace", run_id: str) -> None:
     """Jobs that this process began would stand still once it has gone, unless a server runs."""
     if not workspace.is_served():
         await workspace.runs.idle(run_id)
+
+
+def choose_who_goes_on(workspace: "Workspace") -> bool:
+    """True if a server will. This shell may lack its secrets, and is about to exit."""
+    workspace.engine.defers = served = workspace.is_served() or bool(workspace.dispatcher)
+    if not served:
+        _ = workspace.settings.current  # the run goes on here, so the settings must load
+    return served

@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from depute.cli.common import AsJson, Folder, folder_of, print_json, prints_aside, run_async
+from depute.cli.common import (
+    AsJson,
+    Folder,
+    enter,
+    folder_of,
+    log_failed_runs,
+    print_json,
+    prints_aside,
+    run_async,
+)
 from depute.core.errors import DeputeError
 
 Slots = Annotated[int, typer.Option(min=2, help="How many run trees it advances at once.")]
@@ -15,7 +24,8 @@ Slots = Annotated[int, typer.Option(min=2, help="How many run trees it advances 
 
 def worker(slots: Slots = 500, workspace: Folder = None) -> None:
     """Advance the runs of a cluster, as Temporal hands them out."""
-    run_async(_work(folder_of(workspace), slots))
+    log_failed_runs()
+    run_async(_work(enter(folder_of(workspace)), slots))
 
 
 async def _work(folder: Path, slots: int) -> None:

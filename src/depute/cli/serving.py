@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from depute.cli.common import Folder, folder_of, run_async, tell
+from depute.cli.common import Folder, enter, folder_of, log_failed_runs, run_async, tell
 from depute.cli.running import report, run_with_tree
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ async def _serve(
     from depute.server import serve as server
     from depute.server import shop
 
-    workspace = Workspace(folder, resume=True)
+    workspace = Workspace(enter(folder), resume=True)
     with server.listen(workspace, host, port) as listener:
         async with workspace, AsyncExitStack() as stack:
             if is_demo:
@@ -85,4 +85,5 @@ async def _serve(
                 print(f"Sign in (this key is shown once): {address}/#key={key}", flush=True)
             if is_demo:
                 print(f"Chat as a customer in the shop: {address}/shop", flush=True)
+            log_failed_runs()
             await server.serve(workspace, listener, *([shop] if is_demo else []))

@@ -1,6 +1,8 @@
 """test."""
 
 import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
 
@@ -9,6 +11,7 @@ import typer
 from depute.cli.common import (
     AsJson,
     Folder,
+    enter,
     folder_of,
     print_json,
     printable,
@@ -48,39 +51,20 @@ def test(
 ) -> None:
     """Run the workflow tests, on the drafts."""
     from depute.testing import run_tests
-    from depute.testing.junit import junit_xml
 
     if record and replay:
         raise DeputeError("Give --record or --replay, not both.")
-    if junit:  # so that a bad path shows before the models are paid, and no old report is read
-        junit.parent.mkdir(parents=True, exist_ok=True)
-        junit.write_bytes(b"")
     mode: Mode = "record" if record else "replay" if replay else "live"
-    results: list[Result] = []
-    out, fault = sys.stdout, None
-
-    async def main() -> None:
-        async for result in run_tests(
-            folder_of(workspace),
+    with _reported(junit and junit.absolute()) as results:
+        chosen = run_tests(
+            enter(folder_of(workspace)),
             files=files or (),
             matching=matching,
             mode=mode,
             repeat=repeat,
             pass_rate=pass_rate,
-        ):
-            results.append(result)
-            if not as_json:
-                _show(result, out)
-
-    try:
-        with prints_aside():
-            run_async(main())
-    except BaseException as error:
-        fault = str(error) or "The tests were interrupted."
-        raise
-    finally:
-        if junit:
-            junit.write_bytes(junit_xml(results, fault))
+        )
+        run_async(_collect(chosen, results, None if as_json else sys.stdout))
     failed = sum(not result.ok for result in results)
     totals = {"ok": not failed, "passed": len(results) - failed, "failed": failed}
     if as_json:
@@ -88,6 +72,36 @@ def test(
     else:
         print(f"{totals['passed']} passed, {failed} failed.")
     raise typer.Exit(1 if failed else 0)
+
+
+async def _collect(
+    coming: AsyncIterator["Result"], results: list["Result"], out: TextIO | None
+) -> None:
+    with prints_aside():
+        async for result in coming:
+            results.append(result)
+            if out:
+                _show(result, out)
+
+
+@contextmanager
+def _reported(junit: Path | None) -> Iterator[list["Result"]]:
+    """Gives a list for the results, and writes them to `junit` however the tests end."""
+    from depute.testing.junit import junit_xml
+
+    if junit:  # so that a bad path shows before the models are paid, and no old report is read
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.write_bytes(b"")
+    results: list[Result] = []
+    fault = None
+    try:
+        yield results
+    except BaseException as error:
+        fault = str(error) or "The tests were interrupted."
+        raise
+    finally:
+        if junit:
+            junit.write_bytes(junit_xml(results, fault))
 
 
 def _show(result: "Result", out: TextIO) -> None:

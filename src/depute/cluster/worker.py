@@ -131,7 +131,7 @@ class Activities:
                 engine.setbacks.raise_if_stuck(root)
                 # A missed heartbeat may be Temporal's own trouble, so a live owner keeps its tree.
                 if now.owner or not await engine.adopt(root):
-                    await engine.next_look()
+                    await engine.lookout.next_look()
             elif now.due_at is None:
                 return None
             elif (left := now.due_at - time.time()) > 0:

@@ -1,36 +1,30 @@
 """The trees that this process is advancing, and how it comes by them."""
 
 import asyncio
-import contextlib
 import os
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
-from itertools import islice
 
 from sqlalchemy import Connection
 
-from depute.core.errors import DeputeError, Unavailable
-from depute.core.logs import seldom_logger
+from depute.core.errors import Unavailable
 from depute.core.records import origin_of, root_of
 from depute.core.values import Json
 from depute.engine.admission import Entry, Ticket, admit, enqueue
 from depute.engine.bundle import Bundle
 from depute.engine.environment import Loaded
+from depute.engine.lookout import Lookout, news_of
 from depute.engine.recorder import Recorder
 from depute.engine.relay import Relay
 from depute.engine.setbacks import Setbacks
 from depute.engine.tree import News, Tree
-from depute.store import conversations, journal, runs, tasks
+from depute.store import journal, runs
 from depute.store.database import Database, Outage
 from depute.store.journal import Batch
 from depute.store.owners import Presence
 
-POLL_SECONDS = 0.2
 GRACE_SECONDS = 60.0  # for effects in flight when the process is stopping
-MAX_ADOPTED_AT_ONCE = 200
-
-log = seldom_logger(__name__)
 
 
 def new_run_id() -> str:
@@ -53,7 +47,6 @@ class Engine:
         self.defers = False  # it adopts nothing, because a server will
         self.setbacks = Setbacks()
         self.stopping = False
-        self.last_message = 0  # the id of the newest message of any conversation
         # Told once of each entry after a tree's first, when it is on disk. It must not raise.
         self.observer: Callable[[Tree, list[Json]], None] | None = None
         self.relay: Relay | None = None  # where other machines share the store
@@ -62,9 +55,7 @@ class Engine:
         self._tasks: set[asyncio.Task[None]] = set()
         self._admitting: set[Tree] = set()
         self._stopping_since = 0.0
-        self._poked = asyncio.Event()
-        self._looked = asyncio.Event()
-        self._poller = asyncio.create_task(self._poll())
+        self.lookout = Lookout(self)
 
     async def start(self, entry: Entry, bundle: Bundle, env: Loaded, streams: bool) -> Ticket:
         if self.stopping:
@@ -120,14 +111,7 @@ class Engine:
             return self.summon(root_of(run_id))
         if not (self.adopts or self.defers):
             self.wanted.add(origin_of(run_id))
-        return self.poke()
-
-    def poke(self) -> None:
-        self._poked.set()
-
-    async def next_look(self) -> None:
-        """Returns when the store has been looked at again, which is at least every POLL_SECONDS."""
-        await self._looked.wait()
+        return self.lookout.poke()
 
     def _launch(self, tree: Tree) -> None:
         self.trees[tree.id] = tree
@@ -154,48 +138,12 @@ class Engine:
             if not self.summon and (tree.failure or tree.resumed or tree.waits.parked):
                 self.want(tree.id)
 
-    async def _poll(self) -> None:
-        while True:
-            self._poked.clear()
-            try:
-                await self._look()
-            except Exception as error:
-                trace = None if isinstance(error, DeputeError) else error
-                log.error("Could not look for runs to resume: %s", error, exc_info=trace)
-                await asyncio.sleep(1)
-            self._looked.set()
-            self._looked = asyncio.Event()
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(POLL_SECONDS):
-                    await self._poked.wait()
-
-    async def _look(self) -> None:
-        database, me = self.database, self.presence.id
-        if lost := set(islice(self.setbacks.unreleased, MAX_ADOPTED_AT_ONCE)):
-            await database.write(runs.release, me, lost)
-            self.setbacks.unreleased -= lost
-        woken, owners, due, self.last_message = await database.read(_survey)
-        self.setbacks.keep_only([row.id for row in woken])
-        dead = self.presence.dead_among([owner for owner in owners if owner != me])
-        for owner in dead:
-            await database.write(runs.release, owner)
-        if due:
-            await database.write(tasks.expire)
-        free = [row.id for row in woken if row.owner is None and self._wants(row.id)]
-        behind = [t for row in woken if (t := self.trees.get(row.id)) and row.wakes > t.wakes]
-        await asyncio.gather(*map(self.adopt, free[:MAX_ADOPTED_AT_ONCE]), *map(self._tell, behind))
-        if dead or due or len(free) > MAX_ADOPTED_AT_ONCE:
-            self.poke()
-
-    def _wants(self, root: str) -> bool:
+    def wants(self, root: str) -> bool:
         return (self.adopts or origin_of(root) in self.wanted) and self._may_adopt(root)
 
     def _may_adopt(self, root: str) -> bool:
         mine = root in self.trees or root in self.setbacks.unreleased
         return not (mine or self.stopping) and self.presence.seen and self.setbacks.may_try(root)
-
-    async def _tell(self, tree: Tree) -> None:
-        tree.deliver(await self.database.read(_news, tree.id))
 
     async def adopt(self, root: str) -> bool:
         """Begin to advance a tree that has work and no owner. False if that could not be done."""
@@ -228,25 +176,14 @@ class Engine:
         if self._tasks:  # meanwhile they still hear of cancels
             left = self._stopping_since + GRACE_SECONDS - time.monotonic()
             await asyncio.wait(self._tasks, timeout=max(left, 0))
-        for task in (self._poller, *self._tasks):
+        for task in self._tasks:
             task.cancel()
-        await asyncio.gather(self._poller, *self._tasks, return_exceptions=True)
-        self._looked.set()
+        await asyncio.gather(self.lookout.close(), *self._tasks, return_exceptions=True)
         if self.relay:
             self.relay.close()
-
-
-def _survey(connection: Connection) -> tuple[list[runs.RunRow], list[str], bool, int]:
-    due, last_message = tasks.any_due(connection), conversations.last_message_id(connection)
-    return runs.woken(connection), runs.owners(connection), due, last_message
-
-
-def _news(connection: Connection, root: str) -> News:
-    wakes = runs.get(connection, root).wakes
-    return News(wakes, tasks.answers_in(connection, root), runs.cancelled_in(connection, root))
 
 
 def _stored_tree(connection: Connection, root: str, owner: str) -> tuple[list[list[Json]], News]:
     if runs.get(connection, root).owner != owner:  # it froze just after its claim
         raise Unavailable("Another process has taken this run over.")
-    return journal.read_chunks(connection, root), _news(connection, root)
+    return journal.read_chunks(connection, root), news_of(connection, root)

@@ -1,6 +1,7 @@
 """A root run and all below it, from its start or resume until it ends or waits."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,8 @@ from depute.store import conversations, outbox, runs
 
 if TYPE_CHECKING:
     from depute.engine.engine import Engine
+
+log = logging.getLogger("depute.runs")
 
 
 @dataclass(slots=True)
@@ -103,6 +106,8 @@ class Tree:
         if self.root.status != "running":
             self._close(runner)
         await self.recorder.flush()
+        if self.root.status == "failed":  # its caller may not be told why
+            log.info("Run %s of %s failed: %.500r", self.id, self.root.workflow, self.root.error)
 
     async def _run_root(self, runner: Runner) -> None:
         if (thread := self.start["thread"]) and not self.is_job:

@@ -113,7 +113,7 @@ async def _follow(
         if root_of(run_id) not in engine.trees and not cursor.ended:
             engine.setbacks.raise_if_stuck(root_of(run_id))
             if watch is None:
-                await engine.next_look()
+                await engine.lookout.next_look()
                 continue
             while not (watch.stored or engine.stopping or root_of(run_id) in engine.trees):
                 await watch.wait()

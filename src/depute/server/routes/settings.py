@@ -46,7 +46,5 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
     @router.post(f"{PATH}/test", response_model=Probed)
     async def test_setting(section: Section, name: str) -> Response:
         """One short question to a model, or a harmless request over a connection."""
-        await workspace.reload()
-        if workspace.settings.fault:
-            raise workspace.settings.fault
+        await workspace.reload(strictly=True)
         return reply(await try_setting(workspace.settings.current, section, name))

@@ -31,9 +31,7 @@ def add_routes(router: APIRouter, workspace: Workspace) -> None:
     @router.post(f"{PATH}/publish/preview", response_model=releases.Release)
     async def preview_publishing(id: str, body: PublishRequest) -> Response:
         """Changes nothing. With no `together`, it includes every draft that this one needs."""
-        await workspace.reload()
-        if workspace.settings.fault:
-            raise workspace.settings.fault
+        await workspace.reload(strictly=True)
         return reply(await look(releases.preview, id, body.together))
 
     @router.post(f"{PATH}/publish", response_model=Page[Version])
