@@ -1,8 +1,20 @@
+import asyncio
+
 import pytest
 
 from tests.support.chat_server import call, chat_server
-from tests.support.files import action, agent, end, flow, model_at, write_workflow, write_workspace
-from tests.support.process import depute
+from tests.support.files import (
+    action,
+    agent,
+    end,
+    flow,
+    model_at,
+    python,
+    write_workflow,
+    write_workspace,
+)
+from tests.support.process import depute, serving
+from tests.support.waiting import until
 
 BRANCH = {"name": "small", "if": "{{ input.amount < ctx.cap }}", "next": "e"}
 CHILD = flow(
@@ -43,6 +55,7 @@ async def test_exit_codes(folder):
         (("run", "child", "--input", "amount"), "NAME=VALUE"),
         (("run", "front", "--live"), "depute publish"),
         (("check", "--workspace", "nowhere"), "depute init"),
+        (("check", "--workspace", "workflows"), f"Use the workspace {folder},"),
     ]:
         wrong = await depute(folder, *arguments)
         assert (wrong.code, wrong.out, told in wrong.err) == (2, "", True), wrong
@@ -99,3 +112,45 @@ async def test_a_tool_that_prints_or_never_returns_spoils_neither_output_nor_exi
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     ran = await depute(tmp_path, "run", "main", "--input", "a=" + "[" * 9000)
     assert (ran.code, ran.out, "loading" in ran.err) == (0, "₹450\n", True)
+
+
+NOTING = """
+@depute.tool
+def note(text: str):
+    with open("notes", "a") as notes:
+        notes.write(text)
+"""
+
+
+async def test_a_tool_finds_its_files_wherever_the_command_is_typed(tmp_path):
+    node = python("note", approval=True, inputs={"text": {"static": "kept"}})
+    folder = write_workspace(tmp_path / "desk", tools=NOTING, main=flow(note=node))
+    await depute(tmp_path, "run", "main", "-w", "desk")
+    listed = (await depute(tmp_path, "tasks", "list", "-w", "desk")).out.splitlines()[1]
+    assert listed.endswith("note: text kept")
+    await depute(tmp_path, "tasks", listed.split()[0], "approve", "-w", "desk")
+    assert ((folder / "notes").read_text(), (tmp_path / "notes").exists()) == ("kept", False)
+
+
+async def test_check_names_changes_that_are_not_live(folder):
+    await depute(folder, "publish")
+    assert (await depute(folder, "check")).err == ""
+    write_workflow(folder, "child", CHILD | {"name": "Payer"})
+    assert "your changes to child." in (await depute(folder, "check")).err
+
+
+async def test_the_server_logs_a_broken_version_and_each_failed_run(tmp_path):
+    node = python("note", inputs={"text": {"static": "kept"}})
+    folder = write_workspace(tmp_path, tools=NOTING, main=flow(note=node))
+    await depute(folder, "publish")
+    log = tmp_path / "log"
+
+    async def logged(text):
+        await until(lambda: asyncio.to_thread(lambda: text in log.read_text()))
+
+    with log.open("w") as errors:
+        async with serving(folder, stderr=errors) as server:
+            write_workspace(folder, tools=NOTING.replace("def note", "def jot"))
+            await logged('The published "main" fails at "note"')
+            run = await server.run("main")
+            await logged(f"Run {run['id']} of main failed")

@@ -134,8 +134,8 @@ WORK = "limit of 2,000,000 operations"
 TEMPLATES = [
     ("{{ 'a' * 10**9 }}", WORK),
     ("{{ 'a' * 10**7 }}!", "limit of 10,000,000 characters"),
-    ("{{ [ctx.rows] * 10**4 }}", "limit of 10,000,000 characters"),
-    ("{{ [1] * 10**9 }}", "too large"),
+    ("{{ [" + "ctx.rows," * 1_000 + "] }}", "limit of 10,000,000 characters"),
+    ("{{ [1] * 10**9 }}", "cannot repeat a list"),
     ("{% for i in range(10**9) %}{% endfor %}", "too many elements"),
     ("{% for i in range(10**5) %}{{ range(10**5)|sum }}{% endfor %}", WORK),
     ("{% for i in ctx.rows %}{% set n = ctx.rows.count(i) %}{% endfor %}", "limit of 2 seconds"),

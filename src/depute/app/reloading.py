@@ -70,6 +70,4 @@ class Reloader:
 
 def _warn_of_broken(shelf: Shelf) -> None:
     for workflow, error in live_errors(shelf, shelf.catalog(drafts=())):
-        log.warning(
-            'The published "%s" fails at "%s": %s', workflow.name, error.node, error.message
-        )
+        log.warning('The published "%s" fails at "%s": %s', workflow.id, error.node, error.message)

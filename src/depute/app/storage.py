@@ -33,8 +33,8 @@ log = logging.getLogger(__name__)
 def require_workspace(folder: Path) -> None:
     if not (folder / CONFIG_FILE).is_file():
         above = next((up for up in folder.parents if (up / CONFIG_FILE).is_file()), None)
-        fix = f"The workspace is {above}." if above else 'Make one with "depute init".'
-        raise NotFound(f"{folder} has no {CONFIG_FILE}. {fix}")
+        fix = f"Use the workspace {above}, or make" if above else "Make"
+        raise NotFound(f'{folder} has no {CONFIG_FILE}. {fix} one with "depute init".')
 
 
 def prepare_state(folder: Path, state: Path) -> None:
