@@ -159,7 +159,7 @@ ROWS = {
     [
         ("ctx.rows|selectattr('b', 'gt', 2000)|list", '"b"'),
         ("ctx.rows|selectattr('a', 'gt', ctx.limit)|list", "ctx.limit"),
-        ("ctx.texts|selectattr('a', 'gt', 2000)|list", "another type"),
+        ("ctx.texts|selectattr('a', 'gt', 2000)|list", "cannot compare"),
         ("ctx.rows|rejectattr('n.x')|list", '"n.x"'),
         ("ctx.rows|sort(attribute='a,b')", '"b"'),
         ("ctx.rows|groupby('b')", '"b"'),
@@ -231,3 +231,31 @@ def test_other_products_are_as_written(expression, value):
 def test_a_missing_item_of_a_written_list_is_an_error(filter):
     with pytest.raises(StepError, match="no value"):
         render(f"{{{{ [input.nope, 1] | {filter} }}}}", {"input": {}})
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["ctx.text is gt(1000)", "none is lt(1)", "[ctx.text, 1000] | max", "[1] | select('gt', '4')"],
+)
+def test_text_and_null_are_never_ordered_against_numbers(expression):
+    with pytest.raises(StepError, match="float"):
+        render(f"{{{{ {expression} }}}}", {"ctx": {"text": "450"}})
+
+
+@pytest.mark.parametrize(
+    ("start", "change", "length"),
+    [
+        ("[]", "n.v + [row] if row.id not in n.v and row.id % 2 else n.v", 500),
+        ("{}", "dict(n.v, **{row.name: row})", 1000),
+    ],
+)
+def test_a_loop_may_gather_a_thousand_rows(start, change, length):
+    rows = [{"id": n, "name": f"n{n}", **dict.fromkeys("abcdef", 1)} for n in range(1000)]
+    loop = f"{{% for row in ctx.rows %}}{{% set n.v = {change} %}}{{% endfor %}}"
+    source = f"{{% set n = namespace(v={start}) %}}{loop}{{{{ n.v | length }}}}"
+    assert render(source, {"ctx": {"rows": rows}}) == str(length)
+
+
+def test_items_may_be_left_out_on_purpose():
+    assert render("{{ ['a' if ctx.no, 'b'] | join }}", {"ctx": {"no": False}}) == "b"
+    assert render("{{ none | selectattr('a') | list }}", {}) == []

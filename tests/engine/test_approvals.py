@@ -25,11 +25,12 @@ async def test_a_team_may_depend_on_the_run(build, kind):
     assert (task.kind, task.team) == (kind, "mira")
 
 
-async def test_a_team_with_no_value_fails_the_step_and_asks_nobody(build):
+@pytest.mark.parametrize("ctx", [{}, {"manager": None}, {"manager": ["a", "b"]}])
+async def test_a_team_with_no_one_name_fails_the_step_and_asks_nobody(build, ctx):
     workspace = await build(ScriptedModel(obey), tools=TOOLS, main=ASKERS["approval"])
-    run = await workspace.run("main", "Hi")
+    run = await workspace.run("main", "Hi", ctx=ctx)
     assert (run.status, await workspace.open_tasks(), paid(workspace.folder)) == ("failed", [], [])
-    assert "ctx.manager" in run.error
+    assert ('"team" must give one name' if ctx else "ctx.manager") in run.error
 
 
 async def test_an_unknown_outcome_is_asked_about_even_if_its_team_has_no_value(build):

@@ -12,6 +12,7 @@ from depute import Unavailable
 from depute.engine import watching
 from depute.store import postgres, sqlite
 from tests.engine.desk import TOOLS, hold, lines, look, open_tasks, paid, pay, quiet
+from tests.interfaces.test_mcp_route import connected
 from tests.support import files
 from tests.support.files import end, flow
 from tests.support.hosting import hosting
@@ -99,6 +100,21 @@ async def test_a_request_whose_run_is_held_gets_202_and_not_a_reason_to_ask_agai
             status, run = await asking
     assert (status, run["status"], run["reply"]) == (202, "running", None)
     assert (await quiet(workspace, run["id"])).reply == "Paid."
+
+
+async def test_an_mcp_call_whose_run_is_held_is_no_error(build, monkeypatch):
+    workspace = await build(tools=TOOLS, main=PAYS)
+    release = hold(workspace.folder, "A")
+    async with hosting(workspace) as host, connected(await host.key("caller")) as client:
+        asking = asyncio.create_task(client.call_tool("main", {"message": "Pay"}))
+        await until(lambda: paid(workspace.folder))
+        with locked(workspace), monkeypatch.context() as patch:
+            release()
+            await until(lambda: workspace.database.outage)
+            patch.setattr(watching, "PATIENCE_SECONDS", 0)
+            result = await asking
+    assert not result.is_error
+    assert (await quiet(workspace, result.content[0].text.split()[-1])).reply == "Paid."
 
 
 async def test_an_answer_that_was_refused_can_be_given_again(build):

@@ -154,3 +154,11 @@ async def test_the_server_logs_a_broken_version_and_each_failed_run(tmp_path):
             await logged('The published "main" fails at "note"')
             run = await server.run("main")
             await logged(f"Run {run['id']} of main failed")
+
+
+async def test_a_backup_loads_tools_in_their_folder_and_lands_where_it_was_asked_for(tmp_path):
+    tools = "open('depute.yaml').close()"
+    write_workspace(tmp_path / "desk", "database: null", tools, main=flow(e=end("Hi")))
+    await depute(tmp_path, "publish", "-w", "desk")
+    assert (await depute(tmp_path, "backup", "copy.db", "-w", "desk")).code == 0
+    assert (tmp_path / "copy.db").exists()

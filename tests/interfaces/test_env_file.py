@@ -54,3 +54,11 @@ async def test_two_workspaces_never_get_each_others_value(tmp_path, caplog):
             assert (await seen(first), await seen(second)) == ("north None None", "None None None")
         assert await seen(first) == "north north None"
     assert "differ on SHOP" in caplog.text
+
+
+async def test_a_new_key_is_scrubbed_by_settings_that_are_still_in_use(tmp_path):
+    async with workspace_at(tmp_path, "SHOP=north\nSHOP_KEY=open-sesame") as workspace:
+        (tmp_path / ".env").write_text("SHOP=north\nSHOP_KEY=open-barley")
+        (tmp_path / "tools.py").write_text("broken(")
+        await workspace.reload()
+        assert await seen(workspace) == "north north [secret]"

@@ -152,6 +152,8 @@ TEMPLATES = [
     (GROW % ("[1]", "[n.v]") + "{{ n.v }}", "limit"),
     (GROW % ("[1]", "n") + "{{ n.v }}", "recursion limit"),
     ("{% set a = [1] %}" + "{% set a = [a, a] %}" * 50 + "{{ a }}", WORK),
+    ("{% set a = [1] %}" + "{% set b = a + a %}{% set a = b + b %}" * 25 + "{{ a }}", WORK),
+    ("{% macro m(l) %}{{ m(l + l) }}{% endmacro %}{{ m([1]) }}", WORK),
     ("{{ 1" + "+1" * 100_000 + " }}", "limit of 5,000 names"),
     ("{{ " + "not " * 100_000 + "1 }}", "limit of 5,000 names"),
     ("{% if 1 %}" + "{% elif 1 %}" * 50_000 + "{% endif %}", "limit of 5,000 names"),

@@ -11,6 +11,7 @@ from depute.core.errors import StepError
 from depute.nodes._request import fill_path
 from depute.testing import call
 from tests.support.files import end, flow
+from tests.support.services import serving
 from tests.support.tools import converse, doubt_of, given, static, step_of
 
 AWKWARD = "a/b?c=d&e#f %41 {{ 7*7 }}\r\nX-Evil: 1 é😀"
@@ -164,3 +165,23 @@ async def test_runs_share_a_connection_but_no_cookies(build, service):
         await step_of(workspace)
     assert len(service.peers) == 1
     assert [request.cookies for request in service.requests] == [{}, {}, {}]
+
+
+async def test_json_with_a_byte_order_mark_is_json(build):
+    async def marked(request):
+        return web.Response(body='{"a": 1}'.encode("utf-8-sig"))
+
+    async with serving(marked) as url:
+        step = await step_of(await build(config=config(url), main=flow(tool=http())))
+    assert step["output"]["body"] == {"a": 1}
+
+
+async def test_a_credential_is_scrubbed_from_an_error_before_its_lines_are_escaped(build):
+    async def refuse(request):
+        key = request.headers["X-Key"]
+        return web.json_response({"got": f"{key[:6]}\n{key[6:]}"}, status=401)
+
+    async with serving(refuse) as url:
+        api = {"type": "http", "base_url": url, "headers": {"X-Key": "open-sesame-1234"}}
+        workspace = await build(config={"connections": {"api": api}}, main=flow(tool=http()))
+        assert (await step_of(workspace))["error"].endswith('{"got":"[secret]"}')

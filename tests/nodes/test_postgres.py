@@ -40,6 +40,12 @@ async def test_rows_are_plain_json_and_parameters_stay_data(open_with):
     }
 
 
+async def test_a_date_that_python_lacks_stays_text(open_with):
+    query = "select 'infinity'::date as a, '-infinity'::timestamptz as b, now() > 'epoch' as c"
+    rows = (await step_of(await open_with(query)))["output"]["rows"]
+    assert rows == [{"a": "infinity", "b": "-infinity", "c": True}]
+
+
 async def test_a_write_is_committed_and_a_refused_one_is_a_plain_error(open_with, admin):
     workspace = await open_with("insert into orders values (:id, 1)", {"id": "A2"}, write=True)
     assert (await step_of(workspace))["output"]["count"] == 1

@@ -58,6 +58,11 @@ async def test_a_forgotten_write_is_named_by_the_check_and_by_the_run(query, bui
     assert '"write: true"' in (await query(node["query"]))["error"]
 
 
+async def test_text_that_is_not_utf8_is_read_as_far_as_it_can_be(query):
+    step = await query("select cast(x'636166e9' as text) as name")
+    assert step["output"]["rows"] == [{"name": "caf\ufffd"}]
+
+
 async def test_an_endless_result_is_cut_and_marked(query):
     output = (await query(COUNTING + "select i from n"))["output"]
     assert (output["count"], output["truncated"]) == (1000, True)

@@ -1,13 +1,14 @@
 """The whole database at once: backing it up, bringing it back, and moving it to Postgres."""
 
-import asyncio
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection
 
 from depute.app.files import appearing, writing
+from depute.app.reloading import Reloader
 from depute.app.settings import Settings
 from depute.app.storage import (
     DATABASE_FILE,
@@ -22,6 +23,7 @@ from depute.app.storage import (
 from depute.core.config import CONFIG_FILE
 from depute.core.errors import Conflict, DeputeError, NotFound
 from depute.store import copying, restores, schema, sqlite
+from depute.store.database import Database
 from depute.store.owners import is_held
 
 
@@ -30,65 +32,64 @@ async def back_up(folder: Path, target: Path) -> None:
 
     The database is only read, so its folder may be read-only.
     """
-    address, file = await _address(folder), folder / STATE_FOLDER / DATABASE_FILE
-    if target.exists():
-        raise Conflict(f"{target} exists already. Choose another name.")
-    with appearing(target) as fresh:
-        if address:
-            async with AsyncExitStack() as stack:
+    async with _opened(folder) as (address, stack):
+        if target.exists():
+            raise Conflict(f"{target} exists already. Choose another name.")
+        with appearing(target) as fresh:
+            if address:
                 await connect(stack, address).read(_copy_rows, fresh, target)
-        else:
-            _copy_pages(file, fresh, target)
-        with sqlite.writing(fresh, target) as copy:
-            restores.guard(copy)
-        fresh.chmod(0o600)
+            else:
+                _copy_pages(folder / STATE_FOLDER / DATABASE_FILE, fresh, target)
+            with sqlite.writing(fresh, target) as copy:
+                restores.guard(copy)
+            fresh.chmod(0o600)
 
 
 async def restore(folder: Path, backup: Path) -> int:
     """Never over a database that is in use or holds anything. Returns how many trees it guarded."""
-    address, state = await _address(folder), folder / STATE_FOLDER
-    file = state / DATABASE_FILE
-    prepare_state(folder, state)
-    if address:
-        with writing(state), TemporaryDirectory(dir=state) as temporary:
-            guarded = _make_ready(backup, fresh := Path(temporary, DATABASE_FILE), fresh)
-            await _load(fresh, address)
-        return guarded
+    state = folder / STATE_FOLDER
+    async with _opened(folder) as (address, stack):
+        prepare_state(folder, state)
+        if address:
+            with writing(state), TemporaryDirectory(dir=state) as temporary:
+                guarded = _make_ready(backup, fresh := Path(temporary, DATABASE_FILE), fresh)
+                await _load(fresh, connect(stack, address))
+            return guarded
     if any(state.glob(f"{DATABASE_FILE}*")):  # a log left behind would be read into the new file
         raise Conflict(f"{state} holds a database. Stop Depute and move that folder aside first.")
-    with appearing(file) as fresh:
-        return _make_ready(backup, fresh, file)
+    with appearing(state / DATABASE_FILE) as fresh:
+        return _make_ready(backup, fresh, state / DATABASE_FILE)
 
 
 async def guard(folder: Path) -> int:
     """For a database that other tools have put back."""
-    address, state = await _address(folder), folder / STATE_FOLDER
-    if address is None:
-        _require(state / DATABASE_FILE)
-    async with AsyncExitStack() as stack:
+    state = folder / STATE_FOLDER
+    async with _opened(folder) as (address, stack):
+        if address is None:
+            _require(state / DATABASE_FILE)
         database, _ = await open_store(stack, state, address)
         return await database.write(restores.guard)
 
 
 async def copy_to_postgres(folder: Path) -> dict[str, int]:
     """Returns the number of rows by table. The SQLite file stays, as a way back."""
-    address, state = await _address(folder), folder / STATE_FOLDER
-    _require(state / DATABASE_FILE)
-    if address is None:
-        raise DeputeError(f'Name the Postgres database first, as "database" in {CONFIG_FILE}.')
-    if any(map(is_held, (state / PROCESSES_FOLDER).glob("*.lock"))):
-        raise Conflict("Depute is still running on the SQLite file. Stop it, then copy.")
-    async with AsyncExitStack() as stack:
+    state = folder / STATE_FOLDER
+    async with _opened(folder) as (address, stack):
+        _require(state / DATABASE_FILE)
+        if address is None:
+            raise DeputeError(f'Name the Postgres database first, as "database" in {CONFIG_FILE}.')
+        if any(map(is_held, (state / PROCESSES_FOLDER).glob("*.lock"))):
+            raise Conflict("Depute is still running on the SQLite file. Stop it, then copy.")
         await open_store(stack, state, None)  # which migrates it
-        return await _load(state / DATABASE_FILE, address)
+        return await _load(state / DATABASE_FILE, connect(stack, address))
 
 
-async def _address(folder: Path) -> str | None:
+@asynccontextmanager
+async def _opened(folder: Path) -> AsyncIterator[tuple[str | None, AsyncExitStack]]:
+    """The database's address. The settings stay open, since its driver may read .env too."""
     require_workspace(folder)
-    settings = Settings(folder, {})
-    await asyncio.to_thread(settings.load)
-    await settings.aclose()
-    return address_in(settings)
+    async with Reloader(Settings(folder, {})) as loaded, AsyncExitStack() as stack:
+        yield address_in(loaded.settings), stack
 
 
 def _require(file: Path) -> None:
@@ -119,12 +120,10 @@ def _copy_rows(source: Connection, fresh: Path, name: Path) -> None:
         copying.copy(copy, source)
 
 
-async def _load(file: Path, address: str) -> dict[str, int]:
+async def _load(file: Path, database: Database) -> dict[str, int]:
     def load(target: Connection) -> dict[str, int]:
         with sqlite.reading(file) as source:
             return copying.copy(target, source)
 
-    async with AsyncExitStack() as stack:
-        target = connect(stack, address)
-        await target.open()
-        return await target.write(load)
+    await database.open()
+    return await database.write(load)

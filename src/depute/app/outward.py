@@ -9,6 +9,7 @@ from depute.core.errors import CheckFailed, DeputeError, Unavailable
 from depute.core.records import Run
 from depute.core.values import Json, digest
 from depute.core.workflow import Workflow
+from depute.engine.watching import Held
 from depute.nodes.agent import Agent
 from depute.nodes.end import End
 
@@ -41,6 +42,8 @@ def error_for(who: Principal | None, error: DeputeError) -> DeputeError:
     """The server's own trouble names its files, so only the log and its staff are told."""
     if who is None or who.is_staff or (error.status < 500 and not isinstance(error, CheckFailed)):
         return error
+    if isinstance(error, Held):
+        return Held(error.run)
     log.warning("A request was turned away: %s", error)
     return Unavailable("Depute cannot do that just now. The server's log has the details.")
 

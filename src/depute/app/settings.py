@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from weakref import WeakSet
 
 from depute.app.env_file import ENV_FILE, read_variables
 from depute.app.exports import export, process_environment
@@ -34,6 +35,7 @@ class Settings:
         self._tools: tuple[str, dict[str, Function]] = ("", {})
         self._exported: dict[str, str] = {}
         self._stamp: object = None
+        self._scrubbers: WeakSet[Scrubber] = WeakSet()  # of the loads that runs may still use
 
     @property
     def current(self) -> Loaded:
@@ -69,6 +71,8 @@ class Settings:
             config = self._config()
             source = self._optional(TOOLS_FILE)
             config.variables.extend(self._credentials_of_tools(source))
+            for scrubber in self._scrubbers:  # their tools are about to see the new .env
+                scrubber.learn(config)
             functions = self._functions(source, Scrubber(config))
         except CheckFailed as fault:
             self.fault = fault
@@ -78,6 +82,7 @@ class Settings:
         config = config.model_copy(update={"models": extra | config.models})
         replaced, self.fault = self._loaded, None
         self._loaded = Loaded(self.folder, config, functions, self._overrides, self.harness)
+        self._scrubbers.add(self._loaded.scrubber)
         return replaced
 
     def _config(self) -> Config:

@@ -53,7 +53,7 @@ def copy(workspace: Folder = None, json: AsJson = False) -> None:
     from depute.app.backups import copy_to_postgres
 
     with prints_aside():
-        counts = run_async(copy_to_postgres(folder_of(workspace).absolute()))
+        counts = run_async(copy_to_postgres(enter(folder_of(workspace))))
     if json:
         print_json(counts)
     else:

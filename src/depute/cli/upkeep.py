@@ -9,6 +9,7 @@ import typer
 from depute.cli.common import (
     AsJson,
     Folder,
+    enter,
     folder_of,
     print_json,
     prints_aside,
@@ -40,7 +41,7 @@ def backup(
 
     target = (file or Path(f"depute-{datetime.now():%Y%m%d-%H%M%S}.db")).absolute()
     with prints_aside():
-        run_async(backups.back_up(folder_of(workspace).absolute(), target))
+        run_async(backups.back_up(enter(folder_of(workspace)), target))
     print_json({"file": str(target)}) if as_json else print(f"Backed up to {target}")
 
 
@@ -57,11 +58,9 @@ def restore(
 
     if in_place == bool(file):
         raise DeputeError("Name the backup's file, or else give --in-place.")
-    folder = folder_of(workspace).absolute()
+    file, folder = file and file.absolute(), enter(folder_of(workspace))
     with prints_aside():
-        count = run_async(
-            backups.restore(folder, file.absolute()) if file else backups.guard(folder)
-        )
+        count = run_async(backups.restore(folder, file) if file else backups.guard(folder))
     if as_json:
         return print_json({"guarded": count})
     return print(f"Restored. Unfinished runs, which will ask before each effect: {count:,}")

@@ -1,26 +1,23 @@
 """Checks for the filters that read an attribute of each item, and pass over one that lacks it."""
 
-import operator
 from typing import Any
 
 from depute.core.errors import StepError
 
 BY_POSITION = {"selectattr", "rejectattr", "groupby"}
 BY_NAME = {"sort", "unique", "sum", "join", "min", "max"}  # these take `attribute=`
-ORDER_TESTS = {"lt", "le", "gt", "ge", "<", "<=", ">", ">=", "lessthan", "greaterthan"}
 
 
 def having(items: Any, filter: str, /, *given: Any, **named: Any) -> Any:
     """`items` as they are, if `filter` would find in each what these arguments ask for."""
     if filter not in BY_POSITION or not given:
         given = (named.get("attribute"),)
-    attribute, test, *operands = *given, None
+    attribute, test, *_ = *given, None
     if attribute is None or "default" in named or test in ("defined", "undefined"):
         return items
     for path in str(attribute).split(","):
-        for value in [_attribute(item, path.strip(), filter) for item in items]:
-            if test in ORDER_TESTS:
-                _check_order(value, operands[0], path, filter)
+        for item in items or ():
+            _attribute(item, path.strip(), filter)
     return items
 
 
@@ -36,11 +33,3 @@ def _attribute(item: Any, path: str, filter: str) -> Any:
                 f'To leave such items out, put selectattr("{path}", "defined") before it.'
             )
     return item
-
-
-def _check_order(value: Any, limit: Any, path: str, filter: str) -> None:
-    try:
-        operator.lt(value, limit)
-    except TypeError:
-        message = f'A template\'s "{filter}" compares "{path}" with a value of another type.'
-        raise StepError(message) from None

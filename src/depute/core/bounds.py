@@ -19,7 +19,12 @@ MAX_CPU_SECONDS = 2
 _WIDE_FIELD = re.compile(r"\{\w*:[^{}]{0,4}\d{6}")
 _END = re.compile(r"[-+]?%\}\Z")
 _REPEATS = re.compile(r"\s*(for|macro)\b")
-_ASSIGNMENT = re.compile(r"\s*set\s+(?P<target>(?P<root>\w+)(\.\w+)?)\s*=(?P<value>.*)", re.S)
+_CONDITION = re.compile(r"\bif\b.*?(?:\belse\b|\Z)", re.S)
+_JOINS = re.compile(r"\+|[\[{][^\[\]{}]*,")
+_PARAMETER = re.compile(r"[(,]\s*([A-Za-z_]\w*)\s*(?=[=,)])")
+_ASSIGNMENT = re.compile(
+    r"\s*(?:set|with)\s+(?P<target>(?P<root>\w+)(\.\w+)?)\s*=(?P<value>.*)", re.S
+)
 # Going through a value spends fuel on every part of it, and stops at the recursion limit.
 _WALK = (
     "{%% for _part in [%s] if (_part is defined) recursive %%}"
@@ -45,21 +50,28 @@ def metered(tag: str) -> str:
     if not (end := _END.search(tag)):
         return tag
     words = tag[: end.start()]
-    if _REPEATS.match(words):  # what Python does for a template, as in `tojson`, is free
-        return f"{words}%}}{{% set _turn = _in_time() {end[0]}"
-    if (found := _ASSIGNMENT.match(words)) and _feeds_itself(found):
+    if repeats := _REPEATS.match(words):  # what Python does for a template, as in `tojson`, is free
+        given = ", ".join(_PARAMETER.findall(words)) if repeats[1] == "macro" else ""
+        walk = f"{_WALK % given}%}}" if given else ""
+        return f"{words}%}}{walk}{{% set _turn = _in_time() {end[0]}"
+    if (found := _ASSIGNMENT.match(words)) and _may_grow(found):
         return f"{words}%}}{_WALK % found['target']}{end[0]}"
     return tag
 
 
-def _feeds_itself(assignment: re.Match[str]) -> bool:
+def _may_grow(assignment: re.Match[str]) -> bool:
     """Whether it may double a list or put it inside itself, and does not just add to it."""
     target, root, value = assignment.group("target", "root", "value")
-    itself = rf"(?<![\w.])(?:{re.escape(target)}|{root})(?![\w.])"
-    uses = len(re.findall(itself, value))
-    if uses == 1 and target != root:  # only a namespace outlives a loop's turn
-        return not re.search(rf"^\s*{itself}\s*[-+~]|[+~]\s*{itself}\s*$", value)
-    return uses > 1
+    own = re.escape(target)
+    adds = rf"^\s*(?:{own}\s*(?:[-+~]|$)|dict\(\s*{own}\s*,)|[+~]\s*{own}\s*$"
+    for choice in _CONDITION.split(value):
+        uses = len(re.findall(rf"(?<![\w.]){root}\b", choice))
+        if uses == 1 and re.search(adds, choice):
+            continue
+        # Only a namespace outlives a loop's turn.
+        if uses > (target == root) or _JOINS.search(choice):
+            return True
+    return False
 
 
 def start_clock() -> None:

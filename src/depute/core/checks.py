@@ -47,7 +47,7 @@ def _node_problems(wiring: Wiring, catalog: Catalog) -> Iterator[Problem]:
 
 
 def _reference_findings(node: Node, workflow: Workflow) -> Iterator[Finding]:
-    """Values that no run can have. Only warnings, since the template may give a default."""
+    """Values that no run can have. Mostly warnings, since the template may give a default."""
     header = workflow.header
     known: dict[str, Collection[str]] = {"steps": header.nodes, "run": RUN_FIELDS}
     if header.inputs:
@@ -56,6 +56,8 @@ def _reference_findings(node: Node, workflow: Workflow) -> Iterator[Finding]:
         for root, name in sorted({(*path.split("."), "")[:2] for path in paths_in(source)}):
             if root == "payload" and at != ("approval",):
                 yield Finding(at, 'Only an "approval" has "payload". Use another name.', "warning")
+            elif root == "chain" and at == ("team",):
+                yield Finding(at, 'A "team" has no "chain". Use ctx, input, vars or steps.')
             elif root in known and name and name not in known[root] and not hasattr(dict, name):
                 message = f'"{root}.{name}" never has a value. {suggest(name, known[root])}'
                 yield Finding(at, message, "warning")

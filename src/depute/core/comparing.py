@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Callable
 from typing import Any
 
 from depute.core.attributes import having
@@ -45,6 +46,18 @@ def _factor(value: Any) -> Any:
     return value
 
 
+def _alike(items: Any) -> Any:
+    """Before min, max and sort, which would put text above every number."""
+    kinds = {type(item) for item in items} if isinstance(items, list) else set()
+    if str in kinds and kinds & {int, float}:
+        raise Misuse('text cannot be put in order with numbers. Convert it with "| float" first.')
+    return items
+
+
+def _order_test(sign: str) -> Callable[[Any, Any], bool]:
+    return lambda left, right: _ordered(left, sign, right)
+
+
 def _ordered(*terms: Any) -> bool:
     for left, sign, right in zip(terms[::2], terms[1::2], terms[2::2], strict=False):
         try:
@@ -62,5 +75,12 @@ FILTERS: dict[str, Any] = {
     "_all_given": _all_given,
     "_having": having,
     "_factor": _factor,
+    "_alike": _alike,
 }
 GLOBALS: dict[str, Any] = {"_missing": Ellipsis, "_ordered": _ordered}
+# In place of minijinja's own, so that `is gt` and `select("gt")` refuse what `>` does.
+TESTS = {
+    name: _order_test(sign)
+    for sign, names in {"<": "lt lessthan", "<=": "le", ">": "gt greaterthan", ">=": "ge"}.items()
+    for name in (sign, *names.split())
+}

@@ -138,6 +138,14 @@ class Binding:
         except ValueError as error:
             raise StepError(str(error)) from None
 
+    def takes(self, payload: Json) -> bool:
+        """Whether a payload that was made earlier would still run just as it is."""
+        known = self._takes_any_field or payload.keys() <= {*self.declared, *self.mappings}
+        try:
+            return known and self.checker.conform(payload) == payload
+        except ValueError:
+            return False
+
     def _from_model(self, arguments: Json) -> Json:
         if self._takes_any_field:
             return {

@@ -29,14 +29,20 @@ class Scrubber:
     """Removes the workspace's credentials from whatever a service sends back."""
 
     def __init__(self, config: Config) -> None:
+        self._known: set[str] = set()
+        self.learn(config)
+
+    def learn(self, config: Config) -> None:
+        """Adds these credentials to those that it has."""
         found = {*_credentials(config.model_dump()), *_from_environment(config.variables)}
         found = {text for text in found - _PLACEHOLDERS if len(text) >= SHORTEST}
         found |= {form for text in found for form in encodings(text)}
+        self._known = found = found | self._known
         self._echoes = [Echo(text) for text in sorted(found, key=len, reverse=True)]
         self._shortest = min(map(len, found), default=0)
         forms = {form for text in found for form in spellings(text)}
+        self._openings = {form[0] for form in forms}
         self.secrets = sorted(forms, key=len, reverse=True)
-        self._openings = {secret[0] for secret in self.secrets}
 
     def text(self, text: str) -> str:
         if not self.secrets or len(text) < self._shortest:

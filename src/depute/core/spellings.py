@@ -32,7 +32,7 @@ def spellings(text: str) -> set[str]:
 def encodings(text: str) -> Iterator[str]:
     """What stands for `text` in the hex or base64 of anything that holds it, wherever it starts."""
     data = text.encode(errors="replace")
-    yield data.hex()
+    yield from (data.hex(), data.hex().upper())
     for lead in range(3):
         # The characters at either end also hold bits of its neighbours.
         first, last = (8 * lead + 5) // 6, 8 * (lead + len(data)) // 6

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 
 from minijinja import Environment
 
-from depute.core.attributes import BY_NAME, BY_POSITION, ORDER_TESTS
+from depute.core.attributes import BY_NAME, BY_POSITION
 from depute.core.bounds import metered
+from depute.core.comparing import TESTS
 from depute.core.values import to_json
 
 KEY = "key__"  # put before a key that is also the name of a method
@@ -45,7 +46,7 @@ _ALL_GIVEN = '|map("default", _missing)|list|_all_given'
 _ARGUMENTS = re.compile(r"\s*\(")
 _GROUP_PART = re.compile(r"""["'](?:grouper|list|[01])\b""")
 _MOST_CHECKS = 8  # in one filter's arguments, which its own check repeats
-_COMPARING = {*ORDER_TESTS, "eq", "equalto", "ne", "in"}
+_COMPARING = {*TESTS, "eq", "equalto", "ne", "in"}
 _UNGUARDED = {
     *("abs", "chain", "count", "dictsort", "e", "escape", "format", "indent", "length", "lines"),
     *("list", "max", "min", "pprint", "round", "sort", "split", "tojson", "truncate", "urlencode"),
@@ -86,8 +87,8 @@ def _enclosed(source: str, at: int, *, needed: bool = False) -> tuple[str, int]:
         if is_times or (multiplied and _ends_operand(token, terms[-1])):
             multiplied = is_times and bool(terms[-1].strip())  # else it spreads arguments
             terms[-1] = _factor(terms[-1])
-        elif token["filter"] in _OVER_ITEMS and _LISTED.search(terms[-1][-200:]):
-            terms[-1] += _ALL_GIVEN
+        elif token["filter"] in _OVER_ITEMS:
+            terms[-1] += _item_checks(token["filter"], terms[-1])
         if token["close"] or token["looser"]:
             if needed and token[0] in ",)" and _PATH.fullmatch(terms[-1].strip()):
                 terms[-1] += _guard(terms[-1])
@@ -108,6 +109,13 @@ def _enclosed(source: str, at: int, *, needed: bool = False) -> tuple[str, int]:
         else:
             terms[-1] += _word(token, terms[-1])
     return done, at
+
+
+def _item_checks(filter: str, before: str) -> str:
+    # In `["a" if x, "b"]`, an item is left out on purpose.
+    is_whole = _LISTED.search(before[-200:]) and " if " not in before
+    alike = "" if filter in ("sum", "join") or "groupby" in before else f"{_guard(before)}|_alike"
+    return f"{_ALL_GIVEN if is_whole else ''}{alike}"
 
 
 def _ends_operand(token: re.Match[str], before: str) -> bool:

@@ -8,7 +8,7 @@ from minijinja import Environment, TemplateError
 from pydantic import AfterValidator, Field
 
 from depute.core.bounds import bounded, check_parts, in_time, start_clock
-from depute.core.comparing import FILTERS, GLOBALS, Misuse, no_value
+from depute.core.comparing import FILTERS, GLOBALS, TESTS, Misuse, no_value
 from depute.core.errors import StepError, suggest
 from depute.core.strictness import KEY, tighten, tokens_in
 from depute.core.values import Json, map_text, plain, to_json
@@ -56,6 +56,7 @@ class _Compiled:
             keep_trailing_newline=True,
             finalizer=_printed,
             filters=FILTERS | {"tojson": lambda value, **_: to_json(bounded(value))},
+            tests=TESTS,
             globals=GLOBALS | {"_in_time": in_time},
         )
         self.engine.remove_global("debug")
@@ -130,8 +131,8 @@ def _explain(error: TemplateError, source: str) -> str:
 
 
 def _excerpt(source: str) -> str:
-    tag = _TAG.search(source)
-    return f'at "{(tag[0] if tag else source)[:60]}"'
+    tags = _TAG.findall(source) or [source]
+    return f'{"at" if len(tags) == 1 else "whose first tag is"} "{tags[0][:60]}"'
 
 
 def check_template(source: str) -> str:

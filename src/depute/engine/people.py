@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from depute.core.context import TaskRequest, succeeded
 from depute.core.errors import StepError
 from depute.core.records import Answer, Step, Task
-from depute.core.templates import render_text
+from depute.core.templates import render
 from depute.core.values import digest
 from depute.store import tasks
 
@@ -41,7 +41,10 @@ def _open_task(run: "Runner", id: str, request: TaskRequest) -> None:
 
 def _team(run: "Runner", request: TaskRequest) -> str | None:
     try:
-        return render_text(request.team or "", run.names()).strip() or None
+        team = render(request.team or "", run.names())
+        if type(team) not in (str, int):
+            raise StepError('"team" must give one name, and gave null or another kind of value.')
+        return str(team).strip() or None
     except StepError:
         if request.kind == "uncertain":  # an error here would pass for the effect's own
             return None

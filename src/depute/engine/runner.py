@@ -152,6 +152,8 @@ class Runner:
                 raise
             outcome |= endings.failure(self, error)
         if "ok" in step:  # a replay goes past it even when halted, to close what was left open
+            if step["ok"] and not outcome["ok"]:  # its state was not rebuilt, so none may use it
+                self.stop(Stop("failed", "error", f"It cannot be resumed. {outcome['error']}"))
             return step
         endings.end_step(self.tree, self.id, step, outcome)
         if step.get("effect"):

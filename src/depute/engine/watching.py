@@ -25,6 +25,10 @@ LOOK_SECONDS = 1.0
 class Held(Unavailable):
     """The database has not taken a run's next step for some time. The run waits until it does."""
 
+    def __init__(self, run: str, why: object = "") -> None:
+        super().__init__(f"Run {run} is kept, and goes on when it can be stored. {why}".strip())
+        self.run = run
+
 
 async def journal_of(engine: Engine, run_id: str) -> Journal:
     """The run's tree as it is on disk, so that nobody is told what a crash could take back."""
@@ -53,7 +57,7 @@ async def _unless_held(tree: Tree, wait: Callable[[], Awaitable[object]]) -> obj
                 return await wait()
         if tree.recorder.seconds_held() > PATIENCE_SECONDS:
             why = tree.recorder.database.outage or "The database does not answer."
-            raise Held(f"Run {tree.id} is kept, and goes on when it can be stored. {why}")
+            raise Held(tree.id, why)
 
 
 def _stored(connection: Connection, run_id: str, chunk: int) -> tuple[list[list[Json]], bool]:

@@ -139,6 +139,8 @@ def _fix(status: int, said: str) -> str:
         return KEY
     if _TOO_LONG.search(said):
         return TOO_LONG
+    if re.search(r"\btools\b.*(too long|maximum|at most)|too many (tools|functions)", said, re.I):
+        return 'Give the agent fewer tools. An "mcp" node can list the ones to use as "tools".'
     if re.search(r"/responses|responses api", said, re.IGNORECASE):
         return RESPONSES
     return ADDRESS if status < 400 or status in (404, 405) else SETTINGS

@@ -89,7 +89,7 @@ class Offer:
         """The whole call as one step. One that had begun goes on with the payload it began with."""
         offer = self
         if head := run.recorded(key):
-            if "ok" not in head and not self._still_fits(head, arguments, names):
+            if "ok" not in head and not self._still_fits(head):
                 offer = self.broken(self.node_id, self.tool.name, CHANGED)
         else:
             head = {"node": self.node_id, "kind": "tool", "name": self.tool.name}
@@ -100,17 +100,13 @@ class Offer:
                 offer = self.broken(self.node_id, self.tool.name, str(error))
         return await offer.record(run, key, head, names)
 
-    def _still_fits(self, begun: Step, arguments: Json, names: Json) -> bool:
+    def _still_fits(self, begun: Step) -> bool:
         """tools.py or a server may have changed, and would then not run what was approved."""
         if begun["node"] != self.node_id:
             return False
         if not self.tool.outside:
             return True
-        try:
-            now = plain(self._inputs(arguments, names))
-        except StepError:
-            return False
-        return all(now.get(field) == begun.get(field) for field in ("input", "effect"))
+        return self.tool.effect == begun.get("effect", False) and self.binding.takes(begun["input"])
 
     def _inputs(self, arguments: Json, names: Json) -> Step:
         inputs: Step = {"input": self.binding.payload(arguments, names)}
@@ -121,9 +117,12 @@ class Offer:
         return inputs
 
     async def record(self, run: RunContext, key: str, head: Step, names: Json) -> Step:
+        # A step and its approval are stored together, so a replay need not decide again.
+        is_new = run.recorded(key) is None
+
         async def work(outcome: Step) -> None:
             call = Call(run, key, head["input"], head.get("hidden", []), outcome)
-            if run.recorded(f"{key}/approval") or self._needs_approval(call, names):
+            if run.recorded(f"{key}/approval") or (is_new and self._needs_approval(call, names)):
                 await self._get_approval(call)
             outcome["output"] = await self._perform(call, effect=head.get("effect", False))
 

@@ -92,6 +92,7 @@ class _Loop:
         self.toolbox = Toolbox(run, agent.id)
         self.outputs: Json | None = None
         self.outputs_tool: str | None = None
+        self.unworded: StepError | None = None  # why its prompts could not be rendered
 
     async def run_out(self, outcome: Step) -> None:
         await self._fill_toolbox()
@@ -99,6 +100,8 @@ class _Loop:
         model, request = self._request(messages)
         for turn in range(self.agent.max_steps):
             key = f"{self.key}/{turn}"
+            if self.unworded and "ok" not in (self.run.recorded(key) or ()):
+                raise self.unworded
             reply = _usable(await self.run.ask_model(key, self.agent.id, model, request))
             text, calls = reply["output"], reply.get("calls", [])
             messages.append(Message("assistant", text, calls, reply.get("echo")))
@@ -135,6 +138,14 @@ class _Loop:
     def _slot(self, node_id: str | None) -> object:
         return self.run.workflow.nodes[node_id] if node_id else None
 
+    def _render(self, template: str) -> str:
+        """A failure waits for the next model call, so that a replay gets back to where it was."""
+        try:
+            return render_text(template, self.run.names())
+        except StepError as error:
+            self.unworded = self.unworded or error
+            return ""
+
     def _opening(self) -> list[Message]:
         run, messages = self.run, list(self.run.history)
         # A child that shares the history finds the current message there already.
@@ -142,7 +153,7 @@ class _Loop:
         if run.follow_up is not None:
             prompt = run.follow_up
         elif self.agent.prompt is not None:
-            prompt = render_text(self.agent.prompt, run.names())
+            prompt = self._render(self.agent.prompt)
         else:
             message = "" if asked and messages[-1].content == run.message else run.message
             prompt = "\n\n".join(filter(None, (message, to_json(run.input) if run.input else "")))
@@ -151,7 +162,7 @@ class _Loop:
         return messages
 
     def _request(self, messages: list[Message]) -> tuple[str, ModelRequest]:
-        parts = [render_text(self.agent.instructions, self.run.names()).strip()]
+        parts = [self._render(self.agent.instructions).strip()]
         if isinstance(personality := self._slot(self.agent.personality), Personality):
             parts.append(personality.prompt())
         system = "\n\n".join(filter(None, (*parts, *self.run.notes)))

@@ -9,7 +9,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 
-from depute.app.narration import final_text
+from depute.app.narration import BREAK, final_text
 from depute.app.outward import error_for
 from depute.app.requests import RunRequest, parse
 from depute.app.workspace import Workspace
@@ -17,6 +17,7 @@ from depute.core.errors import DeputeError
 from depute.core.schemas import Declared, Form
 from depute.core.values import Json, plain, to_json
 from depute.core.workflow import Workflow
+from depute.engine.watching import Held
 from depute.nodes._results import answer_of
 from depute.server.context import stated_context
 from depute.server.guard import MAX_BODY_BYTES
@@ -73,8 +74,15 @@ async def _run(workspace: Workspace, request: Request, id: str, arguments: Json)
         raise DeputeError(f'The input does not fit "{workflow.name}". {error}') from None
     wanted = parse(RunRequest, asked | {"ctx": stated_context(request.headers)})
     ticket = await workspace.gate.start(who, id, wanted)
-    fixed = await workspace.gate.workflow_of(ticket.run)
-    run = await workspace.runs.result(ticket)
+    # An error would invite the calling model to start it a second time.
+    going_on = f"This is still under way, so do not ask for it again.{BREAK}Run: {ticket.run}"
+    try:
+        fixed = await workspace.gate.workflow_of(ticket.run)
+        run = await workspace.runs.result(ticket)
+    except Held:
+        return going_on
+    if run.status == "running":  # the server is restarting
+        return going_on
     text = final_text(who, run)
     if who.is_staff and run.status == "completed":  # a caller may not see variables
         answer = answer_of(fixed, run)

@@ -8,6 +8,8 @@ from contextlib import closing, suppress
 from typing import Any
 
 import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
 
 from depute.core.errors import StepError
@@ -21,6 +23,21 @@ _DEFAULTS = {"connect_timeout": 10, "application_name": "depute", "client_encodi
 _SIEVE = f"""WITH depute_row AS (%s\n) SELECT fitting.* FROM depute_row LEFT JOIN LATERAL (
     SELECT depute_row.*, true WHERE octet_length(depute_row::text) <= {MAX_ROW_BYTES} OFFSET 0
 ) fitting ON true"""
+
+
+class _Moment(Loader):
+    """Python has no `infinity` and no year before 1, so such a date stays as Postgres wrote it."""
+
+    def __init__(self, oid: int, context: Any = None) -> None:
+        usual = psycopg.adapters.get_loader(oid, self.format)
+        assert usual
+        self.usual = usual(oid, context)
+
+    def load(self, data: Buffer) -> Any:
+        try:
+            return self.usual.load(data)
+        except psycopg.DataError:
+            return bytes(data).decode()
 
 
 class Postgres:
@@ -38,6 +55,8 @@ class Postgres:
             )
         except psycopg.Error as error:
             raise sending.lost(error) from None
+        for kind in ("date", "timestamp", "timestamptz"):
+            self.connection.adapters.register_loader(kind, _Moment)
         self.cursor: psycopg.RawCursor[Any] = psycopg.RawCursor(self.connection)
 
     def begin(self, seconds: float) -> bool:

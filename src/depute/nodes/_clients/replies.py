@@ -16,7 +16,7 @@ GATEWAY_GAVE_UP = (502, 504)  # the service behind it may have acted all the sam
 def as_data(text: str) -> Any:
     """The value that the text spells in JSON, or else the text."""
     with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
-        if not nested_deeper(value := decode(text), MAX_RESULT_NESTING):
+        if not nested_deeper(value := decode(text.removeprefix("\ufeff")), MAX_RESULT_NESTING):
             return value
     return text
 

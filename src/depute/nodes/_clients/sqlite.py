@@ -27,6 +27,7 @@ class Sqlite:
             self.connection = sqlite3.connect(
                 uri, uri=True, timeout=30, isolation_level=None, check_same_thread=False
             )
+            self.connection.text_factory = lambda data: data.decode(errors="replace")
             self.connection.execute("PRAGMA foreign_keys=ON")
             if not write:
                 self.connection.execute("PRAGMA query_only=ON")
@@ -66,7 +67,7 @@ class Sqlite:
                 ) from None
             yield None
         except sqlite3.OperationalError as error:
-            if self.write or error.sqlite_errorcode != sqlite3.SQLITE_READONLY:
+            if self.write or getattr(error, "sqlite_errorcode", 0) != sqlite3.SQLITE_READONLY:
                 raise
             raise StepError('The query is read-only. To change data, add "write: true".') from None
 

@@ -69,7 +69,7 @@ class Service:
                 'Check the path, and "base_url" in depute.yaml.'
             )
         if reply.status >= 400:
-            said = excerpt(as_text(body), self.scrubber)
+            said = excerpt(as_text(self.scrubber.value(body)), self.scrubber)
             failure = OutcomeUnknown if reply.status in GATEWAY_GAVE_UP else StepError
             raise failure(f"The service answered {reply.status}. {said}".strip())
         result = {"status": reply.status, "body": body}
