@@ -246,6 +246,7 @@ def test_text_and_null_are_never_ordered_against_numbers(expression):
     ("start", "change", "length"),
     [
         ("[]", "n.v + [row] if row.id not in n.v and row.id % 2 else n.v", 500),
+        ("[]", "(n.v + [row.id]) | unique | list", 1000),
         ("{}", "dict(n.v, **{row.name: row})", 1000),
     ],
 )
@@ -258,4 +259,5 @@ def test_a_loop_may_gather_a_thousand_rows(start, change, length):
 
 def test_items_may_be_left_out_on_purpose():
     assert render("{{ ['a' if ctx.no, 'b'] | join }}", {"ctx": {"no": False}}) == "b"
+    assert render("{{ ['a' if ctx.no, 'b'] | join('') }}", {"ctx": {"no": False}}) == "b"
     assert render("{{ none | selectattr('a') | list }}", {}) == []

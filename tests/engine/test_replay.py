@@ -33,18 +33,18 @@ async def test_a_finished_agent_keeps_its_outputs(build, monkeypatch):
 
 
 async def test_an_approved_call_is_made_before_its_agent_fails(build, monkeypatch):
-    main = flow(a=caller("pay", prompt=DOOMED), pay=pay("A", approval=True))
+    paying = python("pay", approval=True, inputs={"order": {"variable": f"A{DOOMED}"}})
+    main = flow(a=caller("pay", prompt=DOOMED), pay=paying)
     workspace = await build(ScriptedModel(obey), tools=TOOLS, main=main)
     await workspace.run("main")
     refuse_from_now(monkeypatch)
     run = await answer(workspace, "approve")
-    assert (run.error, paid(workspace.folder)) == ('At "a": This release refuses it.', ["A"])
+    assert (run.error, paid(workspace.folder)) == ('At "a": This release refuses it.', ["AFalse"])
 
 
 async def test_an_effect_that_had_begun_is_not_taken_for_failed(build, monkeypatch):
     tools = f"{TOOLS}\n@depute.tool\ndef lose(order: str):\n    raise TimeoutError"
-    inputs = {"order": {"variable": f"A{DOOMED}"}}
-    first = python("lose", approval=DOOMED, inputs=inputs, on_error="again")
+    first = python("lose", approval=DOOMED, inputs={"order": {"static": "A"}}, on_error="again")
     workspace = await build(tools=tools, main=flow(first=first, again=pay("A")))
     await workspace.run("main")
     refuse_from_now(monkeypatch)

@@ -63,7 +63,7 @@ def _may_grow(assignment: re.Match[str]) -> bool:
     """Whether it may double a list or put it inside itself, and does not just add to it."""
     target, root, value = assignment.group("target", "root", "value")
     own = re.escape(target)
-    adds = rf"^\s*(?:{own}\s*(?:[-+~]|$)|dict\(\s*{own}\s*,)|[+~]\s*{own}\s*$"
+    adds = rf"^[\s(]*(?:{own}\s*(?:[-+~]|$)|dict\(\s*{own}\s*,)|[+~]\s*{own}\s*$"
     for choice in _CONDITION.split(value):
         uses = len(re.findall(rf"(?<![\w.]){root}\b", choice))
         if uses == 1 and re.search(adds, choice):

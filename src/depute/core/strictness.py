@@ -135,7 +135,7 @@ def _checked(filter: str, arguments: str, before: str, source: str) -> str:
     if "groupby" in source and _GROUP_PART.search(arguments):
         return call  # a group has both its parts, and would lose their names in a check
     if filter in BY_NAME and "attribute" not in arguments:
-        return _guard(before) + call
+        return _guard(before) + call if filter in _UNGUARDED else call
     if arguments.count("_having") >= _MOST_CHECKS:
         raise ValueError(f'Too much is nested in "{filter}". Work some of it out with "set" first.')
     return f'{_guard(before)}|_having("{filter}", {arguments}{call}'
