@@ -246,7 +246,7 @@ def test_text_and_null_are_never_ordered_against_numbers(expression):
     ("start", "change", "length"),
     [
         ("[]", "n.v + [row] if row.id not in n.v and row.id % 2 else n.v", 500),
-        ("[]", "(n.v + [row.id]) | unique | list", 1000),
+        ("[]", "(n.v + [row.id]) | list", 1000),
         ("{}", "dict(n.v, **{row.name: row})", 1000),
     ],
 )
