@@ -17,7 +17,10 @@ export function Approval() {
   const chosen = typeof value === "string" ? "sometimes" : value ? "always" : "never";
   return (
     <div className="panel-section stack">
-      <Field label="Approval" hint="Whether a person must agree, in the Inbox, before the tool runs.">
+      <Field
+        label="Approval"
+        hint="Whether a person must agree, in the Inbox, before the tool runs."
+      >
         <Select
           value={chosen}
           onChange={({ target }) =>
