@@ -8,6 +8,7 @@ from typing import Literal
 from depute.app.shelf import Shelf
 from depute.core.checks import check_workflow
 from depute.core.errors import CheckFailed, DeputeError, Problem, errors_in
+from depute.core.values import Json
 from depute.core.workflow import Catalog, Workflow
 from depute.core.yamledit import rewrite
 from depute.core.yamlfile import read_yaml
@@ -31,25 +32,29 @@ def describe(shelf: Shelf, id: str) -> WorkflowInfo:
     if version is None:
         return info
     same = draft is not None and (
-        draft.hash == version.hash or _only_moved(draft, shelf.stored(id, version.hash))
+        draft.hash == version.hash
+        or (bool(draft.header.layout) and _only_moved(draft, shelf.stored(id, version.hash)))
     )
     return replace(info, status="published" if same else "changed", version=version.number)
 
 
 def _only_moved(draft: Workflow, live: Workflow) -> bool:
-    """By their text, since comments and the order of keys belong to a version too."""
+    """By their data, which is quick, and then by their text: comments belong to a version too."""
     return (
         not draft.problems
-        and draft.header.nodes == live.header.nodes  # spares most changed drafts the rewrite
+        and _apart_from_layout(draft.document.data) == _apart_from_layout(live.document.data)
         and _without_layout(draft.text) == _without_layout(live.text)
     )
 
 
+def _apart_from_layout(data: Json) -> Json:
+    return {key: value for key, value in data.items() if key != "layout"}
+
+
 @lru_cache(maxsize=256)
 def _without_layout(text: str) -> str:
-    data = read_yaml(text, "").data
     try:
-        return rewrite(text, {key: data[key] for key in data if key != "layout"}).rstrip()
+        return rewrite(text, _apart_from_layout(read_yaml(text, "").data)).rstrip()
     except DeputeError:  # the layout holds an anchor that is used elsewhere
         return text
 
@@ -73,14 +78,14 @@ def live_errors(shelf: Shelf, catalog: Catalog) -> Iterator[tuple[Workflow, Prob
 
 
 def check_published(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
-    """Only warnings, since publishing the drafts may be just what mends them."""
-    found = []
-    for workflow, error in live_errors(shelf, shelf.catalog(drafts=())):
-        draft = shelf.draft(workflow.id)
-        if (workflow.id in ids or not ids) and not (draft and draft.hash == workflow.hash):
-            message = f"The published version fails until you publish or undo: {error.message}"
-            found.append(replace(error, message=message, severity="warning"))
-    return found
+    """Of versions unlike their drafts. Only warnings, since publishing may be what mends them."""
+    found, catalog = [], shelf.catalog(drafts=())
+    for id in ids or shelf.versions:
+        version, draft = shelf.version(id), shelf.draft(id)
+        if version and not (draft and draft.hash == version.hash):
+            found += errors_in(check_workflow(shelf.stored(id, version.hash), catalog))
+    lead = "The published version fails until you publish or undo:"
+    return [replace(p, message=f"{lead} {p.message}", severity="warning") for p in found]
 
 
 def check_files_alone(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
