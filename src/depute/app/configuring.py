@@ -22,6 +22,7 @@ from depute.core.errors import (
     Unavailable,
 )
 from depute.core.values import Json, digest, to_json
+from depute.core.variables import REFERENCE
 from depute.core.yamledit import rewrite
 
 Section = Literal["models", "connections"]
@@ -131,7 +132,7 @@ def _changed(
     secrets: dict[str, str] = {}
     # A variable of this entry's may take a new value, unless something else still refers to it.
     others = data | {section: entries | {name: given}}
-    taken = {*process_environment(), *credentials.REFERENCE.findall(to_json(others))}
+    taken = {*process_environment(), *REFERENCE.findall(to_json(others))}
 
     def put_aside(word: str, secret: str) -> str:
         variable = re.sub(r"[^A-Z0-9]+", "_", f"{section[:-1]}_{name}_{word}".upper())

@@ -6,9 +6,9 @@ from typing import Any
 
 from depute.core.errors import DeputeError
 from depute.core.secrets import SECRET_NAME
+from depute.core.variables import REFERENCE
 
 MASK = "••••••"
-REFERENCE = re.compile(r"\$\{(\w+)\}")
 
 Place = tuple[str | int, ...]
 

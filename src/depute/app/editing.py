@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from depute.app import transfer, views
 from depute.app.drafts import FOLDER
-from depute.app.files import Whole, read_whole, replace_file
+from depute.app.files import Whole, read_whole, replace_file, writing
 from depute.app.library import Library
 from depute.app.shelf import Shelf
 from depute.app.views import Draft
@@ -116,15 +116,16 @@ class Editing:
     def _add_files(self, texts: dict[str, str]) -> None:
         made: list[Path] = []
         try:
-            (self.folder / FOLDER).mkdir(exist_ok=True)
-            for id, text in texts.items():
-                with (path := self.folder / FOLDER / f"{id}.yaml").open("xb") as file:
-                    made.append(path)
-                    file.write(text.encode())
-        except OSError as error:
+            with writing(f"{FOLDER}/"):
+                (self.folder / FOLDER).mkdir(exist_ok=True)
+                for id, text in texts.items():
+                    with (path := self.folder / FOLDER / f"{id}.yaml").open("xb") as file:
+                        made.append(path)
+                        file.write(text.encode())
+        except Unavailable:
             for path in made:
                 path.unlink()
-            raise Unavailable(f"Depute cannot write to {FOLDER}/: {error.strerror}.") from None
+            raise
 
 
 def _as_it_stands(value: Any, at: tuple[str | int, ...]) -> str:

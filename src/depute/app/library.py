@@ -56,8 +56,7 @@ class Library:
         found = [
             Problem(unpriced(name), CONFIG_FILE) for name in costed if not env.models.priced(name)
         ]
-        found += await self.look(publishing.check_drafts, ids)
-        return found + await self.look(publishing.check_published, ids)
+        return found + await self.look(publishing.check_all, ids)
 
     async def publish(self, *ids: str) -> list[Version]:
         """All or none. Returns the new versions: a draft that has not changed gets none."""

@@ -88,6 +88,10 @@ def check_published(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
     return [replace(p, message=f"{lead} {p.message}", severity="warning") for p in found]
 
 
+def check_all(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
+    return check_drafts(shelf, ids) + check_published(shelf, ids)
+
+
 def check_files_alone(shelf: Shelf, ids: Sequence[str]) -> list[Problem]:
     """What can still be checked while depute.yaml or tools.py does not load."""
     drafts = map(shelf.require_draft, ids or shelf.files)

@@ -32,13 +32,12 @@ class Setbacks:
         trace = None if isinstance(error, DeputeError) else error
         if isinstance(error, Outage):  # every run has it, so one line does for all
             log.error("%s", error)
+            longest = LONGEST_OUTAGE_PAUSE_SECONDS
         else:
             log.error(
                 "Run %s will go on from its last stored step: %s", root, error, exc_info=trace
             )
-        longest = (
-            LONGEST_OUTAGE_PAUSE_SECONDS if isinstance(error, Outage) else LONGEST_PAUSE_SECONDS
-        )
+            longest = LONGEST_PAUSE_SECONDS
         earlier = self._by_root[root].failures if root in self._by_root else 0
         pause = min(FIRST_PAUSE_SECONDS * 2 ** min(earlier, 20), longest)
         why = "The log says why." if trace else str(error)

@@ -1,3 +1,4 @@
+import { isData } from "../lib/data";
 import { parseExactly } from "../lib/json";
 
 export function isObject(value: unknown): value is Record<string, unknown> {
@@ -37,8 +38,7 @@ export function columnsOf(value: unknown): string[] | undefined {
   if (!Array.isArray(value) || value.length < 2 || !isObject(value[0])) return;
   const keys = Object.keys(value[0]);
   const fits = (row: unknown) =>
-    isObject(row) &&
-    !Array.isArray(row) &&
+    isData(row) &&
     Object.keys(row).length === keys.length &&
     keys.every((key) => Object.hasOwn(row, key) && !isObject(unwrap(row[key])));
   return keys.length && value.every(fits) ? keys : undefined;

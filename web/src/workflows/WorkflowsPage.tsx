@@ -13,6 +13,7 @@ const WORTH_SEARCHING = 6;
 
 export function WorkflowsPage() {
   const { data: workflows, error } = useWorkflows();
+  const workflowName = useWorkflowName();
   const [creating, setCreating] = useState(false);
   const [search, setSearch] = useState("");
   const navigate = useNavigate();
@@ -67,7 +68,7 @@ export function WorkflowsPage() {
       {!!found?.length && (
         <ul className="plain-list card workflow-list">
           {found.map((info) => (
-            <Row key={info.id} info={info} />
+            <Row key={info.id} info={info} workflowName={workflowName} />
           ))}
         </ul>
       )}
@@ -81,8 +82,7 @@ export function WorkflowsPage() {
   );
 }
 
-function Row({ info }: { info: WorkflowInfo }) {
-  const workflowName = useWorkflowName();
+function Row({ info, workflowName }: { info: WorkflowInfo; workflowName: (id: string) => string }) {
   return (
     <li>
       <span className="kind-icon" data-kind={info.has_agent ? "action" : undefined}>
